@@ -1,0 +1,105 @@
+"""Records of how a run was made, and of what it used."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class Signature:
+    """All that a score depends on. Runs whose signatures differ did not measure quite the same thing."""
+
+    version: str
+    dataset: str
+    revision: str
+    prompt: str  # The style, or "unknown" for replies made elsewhere.
+    decoding: Mapping[str, Mapping[str, Any]]  # By model: the settings that were really sent.
+    seed: int
+    rates: tuple[float, ...]
+    protect: str
+    variants: int
+    samples: int
+    extractor: str
+    metrics: tuple[str, ...]  # Each with its settings in brackets, such as "string(levenshtein, 0.1)".
+    expected: str
+    exclude_defects: bool = False
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """How far one test type reached into one task."""
+
+    perturbation: str
+    rate: float | None
+    task: str
+    cases: int
+    changed: int  # Cases with at least one variant. The rest are not applicable.
+    words: int  # In those variants' questions.
+    edited_words: int
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What one model's replies took, stored ones included. A number that is None is unknown."""
+
+    model: str
+    role: Literal["model", "judge"] = "model"
+    replies: int = 0
+    from_store: int = 0
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    cost: float | None = None  # US dollars.
+    spent: float | None = None  # The part of the cost that this run paid.
+    median_latency: float | None = None  # Seconds.
+    p95_latency: float | None = None
+
+
+@dataclass(frozen=True)
+class RunInfo:
+    """What a report needs to know of a run, beside its verdicts."""
+
+    signature: Signature
+    created: str  # ISO 8601, in UTC.
+    coverage: tuple[Coverage, ...] = ()
+    usage: tuple[Usage, ...] = ()
+    notices: tuple[str, ...] = ()  # Shown at the top of every report.
+    partial: str | None = None  # Why not every question was asked, as a sentence.
+    task_sizes: Mapping[str, int] = field(default_factory=dict)  # Cases in each task of the whole dataset.
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Why one case went from right to wrong."""
+
+    model: str
+    task: str
+    index: int
+    perturbation: str
+    rate: float | None
+    number: int
+    outcome: Literal["explained", "noise", "unfinished"]
+    original: str
+    input: str  # With only the blamed edits.
+    target: str
+    blamed: tuple[tuple[int, int, str, str], ...]  # Start, end, replacement and kind, against `original`.
+    edit_count: int  # Before shrinking.
+    answer_before: str | None
+    answer_after: str | None
+    calls: int
+
+
+@dataclass(frozen=True)
+class Blame:
+    """How often a word, or a kind of edit, was to blame, against how often it was edited in the explained cases."""
+
+    subject: str
+    blamed: int
+    edited: int
+
+
+@dataclass(frozen=True)
+class Explanation:
+    findings: tuple[Finding, ...]
+    words: tuple[Blame, ...]
+    kinds: tuple[Blame, ...]
+    flips: int  # Right-to-wrong cases in the run, looked into or not.

@@ -1,0 +1,23 @@
+"""An edit, and how edits make a new text."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+
+class Edit(NamedTuple):
+    """Replace `text[start:end]` of the original text."""
+
+    start: int
+    end: int
+    replacement: str
+    kind: str = ""  # What sort of slip this is, in a word or two: "dropped letter", "homophone".
+
+
+def apply_edits(text: str, edits: Iterable[Edit]) -> str:
+    """Splice edits that are in order and do not overlap. All else stays as it was."""
+    pieces = []
+    position = 0
+    for edit in edits:
+        pieces += (text[position : edit.start], edit.replacement)
+        position = edit.end
+    return "".join(pieces) + text[position:]
