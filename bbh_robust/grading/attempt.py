@@ -1,0 +1,58 @@
+"""What a metric is given, and what it gives back."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeAlias
+
+from bbh_robust.records import Failure
+from bbh_robust.tasks import Task
+
+
+class Attempt(NamedTuple):
+    """An answer that was read from a reply, and the answer that it has to match."""
+
+    answer: str
+    expected: str
+    question: str
+    reply: str
+    task: Task
+
+
+Metric: TypeAlias = Callable[[Attempt], bool]
+
+
+class Fault(NamedTuple):
+    """Why a metric could say neither pass nor fail."""
+
+    failure: Failure
+    note: str
+
+    @classmethod
+    def from_exception(cls, where: str, error: Exception) -> "Fault":
+        return cls(Failure.HARNESS_ERROR, f"{where} raised {type(error).__name__}: {error}"[:500])
+
+
+Outcome: TypeAlias = bool | Fault
+
+
+class Scorer(NamedTuple):
+    """A metric with its settings. It takes many attempts at once, so that calls to a model can be batched."""
+
+    name: str
+    label: str
+    score: Callable[[Sequence[Attempt]], Sequence[Outcome]]
+    reads_misspellings: bool = False  # Whether it is also given answers that are no choice of the task's as spelled.
+
+
+def one_by_one(name: str, metric: Metric) -> Callable[[Sequence[Attempt]], list[Outcome]]:
+    """Scores each attempt on its own, so that an exception costs one verdict and not the run."""
+
+    def outcome(attempt: Attempt) -> Outcome:
+        try:
+            result = metric(attempt)
+            if result not in (True, False):  # A score of 0.3, or the word "no", would otherwise count as a pass.
+                return Fault(Failure.HARNESS_ERROR, f"the metric '{name}' returned {result!r:.80}, not True or False")
+            return bool(result)
+        except Exception as error:
+            return Fault.from_exception(f"the metric '{name}'", error)
+
+    return lambda attempts: [outcome(attempt) for attempt in attempts]

@@ -1,0 +1,54 @@
+"""When two answers are the same: by BBH's rules, or by BBEH's."""
+
+import re
+import unicodedata
+
+from bbh_robust.grading.attempt import Attempt
+from bbh_robust.grading.numerals import number_value
+from bbh_robust.tasks import AnswerKind, Task
+
+_TYPOGRAPHY = str.maketrans("‘’“”−–", "''\"\"--")
+_COMMAS_AND_QUOTES = str.maketrans(",;", "  ", "\"'")
+
+
+def exact_match(attempt: Attempt) -> bool:
+    answer, expected, _, _, task = attempt
+    return answer == expected or normalise(answer, task) == normalise(expected, task)
+
+
+def normalise(answer: str, task: Task) -> str:
+    """A form that two answers share exactly when they count as the same."""
+    if not answer.isascii():
+        answer = unicodedata.normalize("NFC", answer).translate(_TYPOGRAPHY)
+    text = " ".join(answer.casefold().split())
+    text = text.rstrip(". 。") or text
+    if task.kind is AnswerKind.BRACKETS:
+        return " ".join(text.replace(" ", ""))  # Each bracket is a token, and parentheses are part of the answer.
+    text = _without_enclosing("(", ")", text)
+    if task.scoring == "bbeh":
+        text = _without_enclosing("[", "]", text.removesuffix("?")).replace(", ", ",").replace("'", "")
+    elif task.kind is not AnswerKind.NUMBER:
+        return text
+    # In BBEH a comma separates the items of a list: "90,120" is two numbers.
+    is_list = "," in text and task.kind is not AnswerKind.NUMBER
+    value = None if is_list else number_value(text)
+    return text if value is None else str(value)
+
+
+def is_format_miss(answer: str, expected: str, task: Task) -> bool:
+    """Whether a sequence that failed exact match would have passed but for commas or quotes."""
+    if task.kind not in (AnswerKind.WORDS, AnswerKind.BRACKETS):
+        return False
+    return bare_tokens(answer, task) == bare_tokens(expected, task)
+
+
+def bare_tokens(answer: str, task: Task) -> list[str]:
+    """A sequence's items, with no commas or quotes."""
+    text = normalise(answer, task).translate(_COMMAS_AND_QUOTES)
+    return (text if task.kind is AnswerKind.BRACKETS else re.sub(r"[\[\]]", " ", text)).split()
+
+
+def _without_enclosing(opening: str, closing: str, text: str) -> str:
+    if len(text) > 2 and text[0] == opening and text.find(closing) == len(text) - 1:
+        return text[1:-1].strip()
+    return text
