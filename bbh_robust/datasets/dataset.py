@@ -1,7 +1,7 @@
 """The record that every source of cases returns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from bbh_robust.records import Case
 from bbh_robust.tasks import Task
@@ -14,3 +14,4 @@ class Dataset:
     tasks: Mapping[str, Task]
     cases: tuple[Case, ...]  # Grouped by task, in the order of their indices.
     notices: tuple[str, ...] = ()  # What every report must say about these cases.
+    task_sizes: Mapping[str, int] = field(default_factory=dict)  # Before any limit, and with defective cases.
