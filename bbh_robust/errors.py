@@ -12,6 +12,10 @@ class DatasetUnavailableError(UsageError):
     """A dataset is not on this machine and could not be downloaded."""
 
 
+class StorageError(UsageError):
+    """The reply store or a run folder cannot be read or written."""
+
+
 def unknown(what: str, name: str, known: Iterable[str], see: str = "") -> UsageError:
     """The error for a name that is not among the known ones. `see` is where to look them up."""
     names = list(known)

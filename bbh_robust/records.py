@@ -48,7 +48,7 @@ class Request(NamedTuple):
     """What a model is asked."""
 
     prompt: str
-    max_tokens: int  # Used where the user set no limit.
+    max_tokens: int  # The room that an answer needs. The user's own limit wins.
     stop: tuple[str, ...] = ()
     sample: int = 0
     repeat: int = 0  # Above zero, the same question is asked afresh instead of being read from the store.
@@ -81,6 +81,7 @@ class Reply(NamedTuple):
     latency: float | None = None  # Seconds.
     error: str | None = None  # Why there is no reply.
     fault: Failure | None = None  # Whose fault that is. Set together with `error`.
+    sent: str = "{}"  # The decoding settings that were really sent, as JSON.
 
 
 class Exchange(NamedTuple):
