@@ -1,0 +1,78 @@
+"""How options, fixed choices and numbers are named."""
+
+import re
+from collections.abc import Sequence
+
+from bbh_robust.grading.extraction.closed import ClosedReader
+from bbh_robust.grading.extraction.markup import plain, sentences, unquoted
+from bbh_robust.grading.extraction.mentions import Mention, find_choices, find_numbers, find_option_mentions
+from bbh_robust.grading.extraction.reading import UNDECIDED, Statement
+from bbh_robust.grading.extraction.restatement import Restatement
+from bbh_robust.tasks import find_options, option_target
+
+_SYNONYMS = {"yes": "true", "no": "false", "true": "yes", "false": "no"}
+
+
+class OptionReader(ClosedReader):
+    def __init__(self, question: str) -> None:
+        super().__init__(question)
+        self._options = find_options(question)
+
+    def mentions(self, text: str) -> list[Mention]:
+        return find_option_mentions(text, self._options)
+
+    def implied(self, sentence: str) -> str | None:
+        """The subject of just one option: "the quail" for "The quail is the rightmost"."""
+        subject = re.sub(r"^the ", "", unquoted(sentence).lower())
+        fitting = [
+            option_target(position)
+            for position, option in enumerate(self._options)
+            if re.match(rf"(?:the )?{re.escape(subject)} (?:is|are|was|were|has|had|\w+ed) ", option.text.lower())
+        ]
+        return fitting[0] if len(fitting) == 1 else None
+
+
+class ChoiceReader(ClosedReader):
+    def __init__(self, question: str, choices: Sequence[str]) -> None:
+        super().__init__(question)
+        self._choices = choices
+        self._spellings = {choice.lower(): choice for choice in choices}
+        self._restatement = Restatement(question)
+
+    def mentions(self, text: str) -> list[Mention]:
+        return find_choices(text, self._choices)
+
+    def leading(self, text: str) -> str | None:
+        if re.match(r"(?i)\W*(?:true|false)\W+(?:and|or)\b.*(?:=|\bis\b|\bto\b)", sentences(text)[0]):
+            return None  # An expression that is being worked out.
+        return super().leading(text)
+
+    def implied(self, sentence: str) -> str | None:
+        if synonym := self._spellings.get(_SYNONYMS.get(unquoted(sentence).lower(), "")):
+            return synonym
+        affirms = self._restatement.affirms(sentence)
+        return None if affirms is None else self._spellings.get("yes" if affirms else "no")
+
+
+class NumberReader(ClosedReader):
+    def mentions(self, text: str) -> list[Mention]:
+        return find_numbers(text)
+
+    def leading(self, text: str) -> str | None:
+        # "3 + 4 = 7" begins with 3 but answers 7, while "7 (3 + 4 = 7)" and "7, since 3 + 4 = 7" begin with the answer.
+        claim = re.split(r"(?<=[\w)])(?:, | \((?=[^()]*=)| (?:because|since|as)\b)", sentences(text)[0])[0]
+        if "=" in claim:
+            return super().leading(claim.rpartition("=")[2]) or UNDECIDED
+        return super().leading(text)
+
+    def stated(self, statement: Statement) -> str | None:
+        return None if _is_numbered_list(statement.lines) else super().stated(statement)
+
+    def opening(self, lines: Sequence[str]) -> str | None:
+        first = plain(lines[0])
+        is_working = _is_numbered_list(lines) or not re.match(r"[^\s=]+(?:$|[.,] | \(\D| because| since)", first)
+        return None if is_working else super().opening(lines)
+
+
+def _is_numbered_list(lines: Sequence[str]) -> bool:
+    return len(lines) > 1 and re.match(r"1[.)] \S", plain(lines[0])) is not None

@@ -1,0 +1,121 @@
+"""Finds where a sentence names an option, a fixed choice or a number, without judging what it says of them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from bbh_robust.grading.extraction.markup import plain
+from bbh_robust.grading.extraction.phrases import NEGATION
+from bbh_robust.grading.extraction.reading import UNDECIDED
+from bbh_robust.grading.numerals import NUMBER, number_value, spell_number
+from bbh_robust.tasks import Option, option_target
+
+
+class Mention(NamedTuple):
+    answer: str  # UNDECIDED where it contradicts itself, as one option's letter with another's text does.
+    start: int
+    end: int
+    is_label: bool = False  # "(B)" can only mean the option; "line" may be just a word.
+
+
+_LINK = r"(?:is|because|since|as|and|or|seems|would|fits)\b"
+_LABEL = re.compile(
+    r"(?<!\w)(?:(?i:option|choice|letter|statement|sentence) )?[(\[<{] ?([A-Za-z]) ?[)\]>}]"
+    r"|\b(?i:option|choice|letter|statement|sentence):? \"?([A-Z]|[b-h])\b(?!')\)?"
+    r"|^\W{0,2}([A-Za-z])(?:[).:,\"'](?!\w)|$| (?=[-–—(])|(?=/))"
+    rf"|(?:^|(?<=\bis )|(?<=\bbe )|(?<=\bor )|(?<=\band )|(?<=\bnot )|(?<=\bbut )|(?<=ly )|(?<=\b[Ss]o )|(?<='s )"
+    rf"|(?<=[:,;] )|(?<=/))\"?([A-Z])(?:\)|(?=[.,;:!/\"](?!\d)|$| {_LINK}| [-–—(]))"
+    r"|^([B-HJ-Z])(?= [A-Za-z\"])"
+)
+_LABEL_TO_TEXT = re.compile(r"[-–—:.,\"'( ]*(?:(?:an?|the|which is|i\.e\.,?) )?\"?", re.IGNORECASE)
+# "No" before a noun is not an answer, and nor is the "one" of "which one".
+_DETERMINER = re.compile(rf" (?!{_LINK}|(?:you|it|he|she|they|the|I|but|for|given|here)\b)[a-z]|-\w")
+_PRONOUN_ONE = re.compile(r"(?:the|this|that|which|each|every|no|any|last|first|another) one|one (?:of|by|another)\b", re.I)
+
+
+def find_numbers(text: str) -> list[Mention]:
+    return [
+        Mention(spell_number(number), *number.span())
+        for number in NUMBER.finditer(text)
+        if not re.match(r"(?:st|nd|rd|th)\b|[:/]\d", text[number.end() : number.end() + 3])
+        and not (number[0].lower() == "one" and _PRONOUN_ONE.search(text, max(0, number.start() - 8), number.end() + 8))
+    ]
+
+
+def find_choices(text: str, choices: Sequence[str]) -> list[Mention]:
+    found = _longest([Mention(choice, *span) for choice in choices for span in _occurrences(choice, text)])
+    return [_with_negation(mention, text, choices) for mention in found]
+
+
+def find_option_mentions(text: str, options: Sequence[Option]) -> list[Mention]:
+    """By letter, by text, or by both at once."""
+    texts = _option_texts(text, options)
+    labels = [
+        Mention(option_target(position), *label.span(), is_label=True)
+        for label in _LABEL.finditer(text)
+        if (position := ord(label[label.lastindex or 0].upper()) - ord("A")) < (len(options) or 26)
+    ]
+    joined = [_with_its_text(label, text, texts) for label in labels]
+    return _longest([*joined, *_merge_twins(texts)])
+
+
+def _option_texts(text: str, options: Sequence[Option]) -> list[Mention]:
+    numbers = [(number_value(number.answer), number) for number in find_numbers(text)]
+    found: list[Mention] = []
+    for position, option in enumerate(options):
+        wording = plain(option.text).rstrip(".")
+        if (value := number_value(wording)) is not None:  # "3" names the option "three".
+            spans = [(number.start, number.end) for number_is, number in numbers if number_is == value]
+        else:
+            spans = list(_occurrences(wording, text))
+        found += [Mention(option_target(position), *span) for span in spans]
+    return found
+
+
+def _with_its_text(label: Mention, text: str, texts: Sequence[Mention]) -> Mention:
+    gap = _LABEL_TO_TEXT.match(text, label.end)
+    following = [mention for mention in texts if gap and label.end <= mention.start <= gap.end()]
+    if not following:
+        return label
+    end = max(mention.end for mention in following)
+    if any(mention.answer == label.answer and mention.end == end for mention in following):
+        return label._replace(end=end)
+    is_whole_phrase = re.match(r"\W*$|[.,;\"]", text[end:])
+    return label._replace(answer=UNDECIDED, end=end) if is_whole_phrase else label
+
+
+def _merge_twins(texts: Sequence[Mention]) -> list[Mention]:
+    """A text that two options share names neither."""
+    by_span: dict[tuple[int, int], Mention] = {}
+    for mention in texts:
+        span = mention.start, mention.end
+        by_span[span] = mention._replace(answer=UNDECIDED) if span in by_span else mention
+    return list(by_span.values())
+
+
+def _occurrences(phrase: str, text: str) -> Iterator[tuple[int, int]]:
+    if not phrase or phrase.lower() not in text.lower():
+        return
+    for found in re.finditer(rf"(?<![\w/-]){re.escape(phrase)}(?![\w']|/\d)|(?<=/){re.escape(phrase)}\b", text, re.I):
+        is_also_a_word = len(phrase) <= 2 and phrase.isalpha()
+        if not (is_also_a_word and _DETERMINER.match(text, found.end())):
+            yield found.span()
+
+
+def _with_negation(mention: Mention, text: str, choices: Sequence[str]) -> Mention:
+    """Of two opposites such as valid and invalid, "not valid" names the other."""
+    if len(choices) != 2 or not max(choices, key=len).lower().endswith(min(choices, key=len).lower()):
+        return mention
+    negations = list(NEGATION.finditer(text, 0, mention.start))
+    if negations and re.fullmatch(r" (?:(?:an?|be|\w+ly) ){0,3}", text[negations[-1].end() : mention.start]):
+        return Mention(choices[1 - choices.index(mention.answer)], negations[-1].start(), mention.end)
+    return mention
+
+
+def _longest(mentions: Sequence[Mention]) -> list[Mention]:
+    """In order, without those that overlap an earlier or a longer one."""
+    kept: list[Mention] = []
+    for mention in sorted(mentions, key=lambda mention: (mention.start, -mention.end)):
+        if not kept or mention.start >= kept[-1].end:
+            kept.append(mention)
+    return kept

@@ -1,0 +1,42 @@
+"""The turns of phrase by which a reply concludes, doubts, refuses or changes its mind."""
+
+import re
+
+
+def _any_of(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{pattern})", re.IGNORECASE)
+
+
+_CANNOT = r"(?:can ?not|can't|could ?n[o']t|won't|unable to|not able to|(?:not |im)possible to|hard to|no way to)"
+_SETTLE = r"(?:answer|determine|tell (?:wh|if|from|for|you)|say|decide|choose|pick|solve|help|assist|provide|know|sort|work)"
+
+# Narrow enough for free text, where "cannot be determined" or "none" may well be the right answer.
+PERSONAL_REFUSAL = _any_of(
+    rf"I(?:'m| am)? (?:\w+ly )?{_CANNOT} (?:\w+ly )?(?:{_SETTLE}|tell\W*$)|I(?:'m| am) (?:not sure|unsure|not certain)"
+    r"|I (?:do not|don't) (?:know\W*$|know (?:the answer|wh|how)|have enough)|I have no idea|as an AI\b"
+)
+REFUSAL = _any_of(
+    rf"{PERSONAL_REFUSAL.pattern}|{_CANNOT} (?:be )?(?:\w+ly )?{_SETTLE}|(?:not enough|insufficient|need more) "
+    r"(?:information|context)|(?:none|neither) of (?:the|these|them)\b|it depends\b"
+)
+NON_ANSWER = _any_of(r"(?:none|neither|both|all of|unknown|unclear|uncertain|undetermined|indeterminate|n/a|maybe\W*$)\b")
+NEGATION = _any_of(r"(?:not|never|cannot|neither|nor|unable|fails? to|no longer)\b|\w+n't\b")
+SUPPOSITION = _any_of(r"(?:if|whether|unless|suppose|supposing|assume|otherwise|to (?:determine|find|see|check))\b")
+DOUBT = _any_of(r"(?:maybe|perhaps|might|tempt\w+|at first|initial\w*|could (?:say|think))\b")
+CONCLUSION = _any_of(r"(?:so|therefore|thus|hence|consequently|in (?:conclusion|summary|total)|overall|leav(?:es|ing))\b")
+CORRECTION = _any_of(
+    r"(?:wait|actually|correction|oops|I meant?|scratch that|my mistake|I made a mistake|I was wrong|on reflection"
+    r"|on second thoughts?|that(?:'s| is) (?:wrong|not right|incorrect))\b"
+)
+RECHECK = _any_of(rf"{CORRECTION.pattern}|(?:hmm+|let(?: me|'s| us) (?:re\w+|double.check|check|verify))\b")
+PLEASANTRY = _any_of(
+    r"(?:I )?hope (?:this|that|it)\b|let me know\b|feel free\b|would you like\b|do you want\b|is there anything\b"
+    r"|if you (?:have|need|want|would|'d)\b|please (?:let|note)\b|note:|note that\b|thanks?(?: you|!)|happy to help\b"
+    r"|confidence:"
+)
+# What follows a marker that introduces no answer: "Answer: Let's see", "the answer is based on".
+PREAMBLE = _any_of(
+    r"(?:let(?:'s| us| me)|to (?:solve|find|determine|answer)|we need|first,|step 1|as follows|(?:shown |given )?below\W*$"
+    r"|based on|(?:derived|obtained|found|calculated|determined|supported|given) (?:by|from|as|in|using)"
+    r"|consistent with|(?:indeed )?(?:correct|right) because)|(?:your |final |the )?answer(?: here)?\W*$"
+)

@@ -1,0 +1,48 @@
+"""Reads yes or no from a sentence that restates the question: "So you do not return to the starting point"."""
+
+import re
+
+from bbh_robust.grading.extraction.phrases import NEGATION, SUPPOSITION
+
+_AUXILIARY = r"do|does|did|is|are|was|were|will|would|can|could|has|have|should"
+_YES_NO_QUESTION = re.compile(rf"(?:^|[.,:?\"] |\n)(?:{_AUXILIARY}) ([^.?!\n]{{1,300}})\?", re.IGNORECASE)
+_EMPTY_WORDS = frozenset(
+    f"{_AUXILIARY.replace('|', ' ')} a an the this that to of in at on you it there following sentence statement".split()
+)
+_PARAPHRASES = [
+    (re.compile(pattern), plainly)
+    for pattern, plainly in (
+        (r"\b(?:lies|lied|lying|liar)\b", "not tell truth"),
+        (r"\btruthful\b", "tell truth"),
+        (r"\b(?:the start|the origin|(?:starting|original|initial) (?:position|location|spot))\b", "starting point"),
+        (r"\bwhere (?:you|we|I) (?:started|began)\b", "at starting point"),
+        (r"\b(?:back|end(?:s|ed)? up) (?:at|to)\b", "return to"),
+    )
+]
+_CLAUSE_END = re.compile(r"[,;:] | (?:but|so|because|since|as|which|although) |[()]")
+
+
+class Restatement:
+    def __init__(self, question: str) -> None:
+        asked = _YES_NO_QUESTION.findall(question)
+        self._claim = _stems(asked[-1].lower()) if asked and not NEGATION.search(asked[-1]) else set()
+
+    def affirms(self, sentence: str) -> bool | None:
+        """Whether the sentence says what the question asks, or its opposite. None if it says neither."""
+        if not self._claim:
+            return None
+        for clause in reversed(_CLAUSE_END.split(sentence.lower())):
+            for paraphrase, plainly in _PARAPHRASES:
+                clause = paraphrase.sub(plainly, clause)
+            stems = _stems(clause)
+            opposites = {stem for stem in self._claim if stems & {"im" + stem, "in" + stem, "un" + stem}}
+            if self._claim <= stems | opposites:
+                if SUPPOSITION.search(clause) or re.search(r"\b(?:says?|said|claims?|may|might|need|or)\b", clause):
+                    return None
+                return (len(NEGATION.findall(clause)) + len(opposites)) % 2 == 0
+        return None
+
+
+def _stems(text: str) -> set[str]:
+    words = (word for word in re.findall(r"\w+", text) if word not in _EMPTY_WORDS)
+    return {re.sub(r"(?<=\w{3})(?:ing|ed|es|e|s)$", "", word) for word in words}

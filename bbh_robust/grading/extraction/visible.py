@@ -1,0 +1,65 @@
+"""Sets aside what is not the model's answer to our question: its thinking, and questions that it made up."""
+
+import re
+from collections.abc import Callable
+from itertools import islice
+
+_THINKING = re.compile(
+    r"[<◁](?P<slash>/?)(?:\w{1,8}:)?(?:think|thinking|thoughts?|scratchpad)[>▷]|\[(?P<square_slash>/?)think\]"
+    r"|<\|(?:(?P<end>end)|begin)_of_thought\|>|<\|channel\|>(?:analysis|(?P<final>final))(?:<\|message\|>)?",
+    re.IGNORECASE,
+)
+_END_OF_TURN = re.compile(r"</s>|<\|(?:im_end|endoftext|eot_id|end_of_text|return|end)\|>|<end_of_turn>")
+_QUESTION = re.compile(
+    r"(?:^[*#> ]{0,8}|(?<=[.!)] )(?=Q:))"
+    r"(?:(?P<turn>Q ?\d{0,3}|User|Human)|(?:(?:Next|New|Another) )?(?:[Qq]uestion|QUESTION|Problem)(?: #?\d{1,3})?)"
+    r"\*{0,2}:\*{0,2}\s{0,8}",
+    re.MULTILINE,
+)
+_END_OF_QUESTION = re.compile(r"\n[*\s]{0,8}(?:A:|Answer|Assistant)|\n\n")
+_MOST_ECHOES = 4
+
+
+def may_hide_text(reply: str) -> bool:
+    """A quick test that is true of every reply from which something here would be removed."""
+    signs = ("<", "[", "◁", "Q", "question", "Problem", "User", "Human")
+    return any(map(reply.__contains__, signs))
+
+
+def without_thinking(reply: str) -> str:
+    """An unclosed block runs to the end. A block that is only closed began in the prompt, so runs from the start."""
+    kept: list[str] = []
+    start: int | None = 0
+    for tag in _THINKING.finditer(reply):
+        if any(tag.groups()):
+            kept = kept if start is None else []
+            start = tag.end()
+        elif start is not None:
+            kept.append(reply[start : tag.start()])
+            start = None
+    return "\n".join(kept if start is None else [*kept, reply[start:]])
+
+
+def without_run_on(text: str, question: str, has_answer: Callable[[str], bool]) -> str:
+    """The text up to the end of the model's turn, or up to the first question that is not ours."""
+    text = _END_OF_TURN.split(text, maxsplit=1)[0]
+    for count, heading in enumerate(islice(_QUESTION.finditer(text), _MOST_ECHOES + 1)):
+        asked = _END_OF_QUESTION.split(text[heading.end() : heading.end() + 2000], maxsplit=1)[0]
+        is_ours = _repeats(asked, question) if heading["turn"] else _rephrases(asked, question)
+        if count == _MOST_ECHOES or not is_ours or has_answer(text[: heading.start()]):
+            return text[: heading.start()]
+    return text
+
+
+def _repeats(asked: str, question: str) -> bool:
+    """Later lines may be reasoning, but options must be ours: many questions differ in nothing else."""
+    first, *rest = asked.split("\n")
+    ours = "".join(question.lower().split())
+    lines = [first, *(line for line in rest if line.startswith("("))]
+    return all("".join(line.lower().split()) in ours for line in lines)
+
+
+def _rephrases(asked: str, question: str) -> bool:
+    words = re.findall(r"\w+", asked.split("\n")[0].lower())
+    ours = set(re.findall(r"\w+", question.lower()))
+    return sum(word in ours for word in words) >= 0.6 * len(words)
