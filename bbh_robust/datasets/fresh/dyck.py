@@ -7,7 +7,7 @@ from bbh_robust.datasets.fresh.recipe import Puzzle, Recipe
 from bbh_robust.datasets.fresh.wording import words_in
 from perturbations import Protection
 
-_CLOSED_PAIRS = {1: (1, 4), 2: (2, 30), 3: (10, 45), 4: (25, 60), 5: (40, 90)}
+_CLOSED_PAIRS = {1: (2, 5), 2: (2, 30), 3: (10, 45), 4: (25, 60), 5: (40, 90)}
 _FEWEST_OPEN = {1: 1, 2: 1, 3: 2, 4: 4, 5: 6}  # The label adds up to two more.
 _CLOSER = {"(": ")", "[": "]", "{": "}", "<": ">"}
 _OPENERS = tuple(_CLOSER)

@@ -8,7 +8,7 @@ from bbh_robust.datasets.fresh.recipe import Puzzle, Recipe
 from bbh_robust.datasets.fresh.wording import words_in
 from perturbations import Protection
 
-_MOVES = {1: (2, 4), 2: (3, 6), 3: (7, 10), 4: (11, 16), 5: (17, 26)}
+_MOVES = {1: (3, 4), 2: (3, 6), 3: (7, 10), 4: (11, 16), 5: (17, 26)}
 _LONGEST_MOVE = 10
 _QUESTION = "After you make the following moves, will you be back at the place where you began?"
 _NO_TURNING = "Keep facing the same way."
