@@ -11,7 +11,8 @@ from bbh_robust.grading.attempt import Attempt, Fault, Outcome, Scorer
 from bbh_robust.grading.exact import is_format_miss, normalise
 from bbh_robust.grading.expectation import as_in_original, as_in_variant
 from bbh_robust.grading.extraction import EXTRACTORS
-from bbh_robust.grading.metrics import build_scorers
+from bbh_robust.grading.judge import AskJudge
+from bbh_robust.grading.metrics import EXACT, build_scorers
 from bbh_robust.grading.options import GradingOptions
 from bbh_robust.grading.voting import winner
 from bbh_robust.records import ORIGINAL, Exchange, Failure, Verdict
@@ -38,7 +39,7 @@ class _Sheet:
 class Grader:
     """Grades replies. Bad options are refused on construction, so before any reply is paid for."""
 
-    def __init__(self, options: GradingOptions, tasks: Mapping[str, Task], ask_judge=None) -> None:
+    def __init__(self, options: GradingOptions, tasks: Mapping[str, Task], ask_judge: AskJudge | None = None) -> None:
         if options.extractor not in EXTRACTORS:
             raise unknown("extractor", options.extractor, EXTRACTORS)
         if options.expected not in _EXPECTED:
@@ -48,8 +49,7 @@ class Grader:
         self._follows_original = options.expected == "original"
         asked = build_scorers(options, ask_judge)
         self.metric_labels = tuple(scorer.label for scorer in asked)
-        has_exact = any(scorer.name == "exact" for scorer in asked)
-        self._scorers = asked if has_exact else [*asked, *build_scorers(GradingOptions(), None)]
+        self._scorers = asked if EXACT in asked else [*asked, EXACT]
         self._shared_metrics: dict[tuple[bool | None, ...], Mapping[str, bool | None]] = {}
 
     def grade(self, exchanges: Iterable[Exchange]) -> Iterator[tuple[Exchange, Verdict]]:

@@ -1,12 +1,69 @@
 """The built-in metrics, and users' own."""
 
+import inspect
+
 from bbh_robust.errors import UsageError, unknown
-from bbh_robust.grading.attempt import Attempt, Metric, Scorer, one_by_one
+from bbh_robust.grading.attempt import Metric, Scorer, one_by_one
+from bbh_robust.grading.distances import check_distance_options, embedding_scorer, string_scorer
 from bbh_robust.grading.exact import exact_match
+from bbh_robust.grading.judge import AskJudge, judge_scorer
 from bbh_robust.grading.options import GradingOptions
+from bbh_robust.plugins import find_plugin, plugin_names
 
-METRICS = {"exact": "The same answer, but for case, surrounding parentheses and trailing periods."}
+METRICS = {
+    "exact": "The same answer, but for case, surrounding parentheses and trailing periods.",
+    "string": "Also passes a misspelling, by edit distance. Never another option, number or truth value.",
+    "embedding": "Also passes free text of nearly the same meaning. Never another option, number or truth value.",
+    "judge": "Another model, named by --judge-model, compares the answer with the expected one.",
+}
+EXACT = Scorer("exact", "exact", one_by_one("exact", exact_match))
 
 
-def build_scorers(options, ask_judge):
-    return [Scorer("exact", "exact", one_by_one("exact", exact_match))]
+def build_scorers(options: GradingOptions, ask_judge: AskJudge | None) -> list[Scorer]:
+    """The metrics that were asked for, in order, each once."""
+    if not options.metrics:
+        raise UsageError(f"no metric was named. Choose from: {', '.join(METRICS)}.")
+    check_distance_options(options)
+    scorers = [_build(metric, options, ask_judge) for metric in dict.fromkeys(options.metrics)]
+    names = [scorer.name for scorer in scorers]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise UsageError(f"two metrics are named '{twice[0]}'. Rename one of the functions.")
+    return scorers
+
+
+def _build(metric: str | Metric, options: GradingOptions, ask_judge: AskJudge | None) -> Scorer:
+    match metric:
+        case "exact":
+            return EXACT
+        case "string":
+            return string_scorer(options)
+        case "embedding":
+            return embedding_scorer(options)
+        case "judge":
+            return judge_scorer(options.judge_prompt, ask_judge)
+        case str():
+            function = find_plugin("metrics", metric)
+            if function is None:
+                raise unknown("metric", metric, [*METRICS, *plugin_names("metrics")])
+            return _users_scorer(metric.rpartition(":")[2], function)
+        case _:
+            return _users_scorer(getattr(metric, "__name__", type(metric).__name__), metric)
+
+
+def _users_scorer(name: str, function: Metric) -> Scorer:
+    if name in METRICS:
+        raise UsageError(f"'{name}' is the name of a built-in metric. Give your function another.")
+    if not _takes_one_argument(function) or inspect.iscoroutinefunction(function):
+        raise UsageError(
+            f"the metric '{name}' must be a plain function of one argument that returns True or False, "
+            f"as in: def {name}(attempt): return attempt.answer == attempt.expected"
+        )
+    return Scorer(name, name, one_by_one(name, function))
+
+
+def _takes_one_argument(function: Metric) -> bool:
+    try:
+        inspect.signature(function).bind(None)
+    except (TypeError, ValueError):
+        return False
+    return True

@@ -13,7 +13,9 @@ _SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9
 
 _UNIT = "(?:{})".format("|".join(reversed(_UNITS.split())))
 _BELOW_100 = rf"(?:(?:{'|'.join(_TENS.split())})(?:[ -]{_UNIT}\b)?|{_UNIT})\b"
-_IN_WORDS = rf"(?:{_BELOW_100}|a(?= hundred| thousand))(?: (?:{'|'.join(_SCALES)})\b(?:,?(?: and)? {_BELOW_100})?){{0,8}}"
+_IN_WORDS = (
+    rf"(?:{_BELOW_100}|a(?= hundred| thousand))(?: (?:{'|'.join(_SCALES)})\b(?:,?(?: and)? {_BELOW_100})?){{0,8}}"
+)
 _IN_DIGITS = (
     r"(?:(?:\d{1,3}(?:[,\u2009\u202f]\d{3}(?!\d)){1,20}|\d{1,200})(?:\.\d{1,200})?|\.\d{1,200})"
     r"(?:e[-+]?\d{1,3}\b|/[1-9]\d{0,200})?(?!\d)"

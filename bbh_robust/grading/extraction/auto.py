@@ -11,7 +11,9 @@ from bbh_robust.grading.extraction.reading import Reader, Reading, Statement
 from bbh_robust.grading.extraction.visible import may_hide_text, without_run_on, without_thinking
 from bbh_robust.tasks import AnswerKind, Task, find_options
 
-_USUAL_ENDING = re.compile(r"(?:(?:\A|\n)Answer:|So the answer is|\A) ?(?:\(([A-Z])\)|(-?\d{1,30})|([A-Za-z]+))\.?\s*\Z")
+_USUAL_ENDING = re.compile(
+    r"(?:(?:\A|\n)Answer:|So the answer is|\A) ?(?:\(([A-Z])\)|(-?\d{1,30})|([A-Za-z]+))\.?\s*\Z"
+)
 _CLOSED_KINDS = (AnswerKind.OPTION, AnswerKind.CHOICE, AnswerKind.NUMBER)
 
 
@@ -98,7 +100,9 @@ def _finished_part(text: str, task: Task) -> str:
     if task.kind is AnswerKind.CHOICE or (task.kind is AnswerKind.OPTION and text.endswith(")")):
         return text
     if task.kind in _CLOSED_KINDS:
-        return text if re.search(r"(?:\D\.|\n|[*}>])\Z", text[-2:]) else text[: max(text.rfind(" "), text.rfind("\n"), 0)]
+        return (
+            text if re.search(r"(?:\D\.|\n|[*}>])\Z", text[-2:]) else text[: max(text.rfind(" "), text.rfind("\n"), 0)]
+        )
     end = max(text.rfind("\n"), text.rfind(". "), text.rfind("}") if "\\boxed" in text else 0, 0)
     if task.kind is AnswerKind.WORDS and " " not in _last_line(text[:end]):  # A word to a line: the list may go on.
         end = max(text.rfind("\n\n"), 0)

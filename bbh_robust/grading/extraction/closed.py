@@ -83,7 +83,9 @@ class ClosedReader:
         texts = [plain(line) for line in lines]
         if self._bare(texts[-1]) is not None and not (len(texts) > 1 and self._is_list(texts[-2], texts[-1])):
             return self._bare(texts[-1])
-        closing = [sentence for sentence in reversed(sentences(texts[-1])[-6:]) if not phrases.PLEASANTRY.match(sentence)]
+        closing = [
+            sentence for sentence in reversed(sentences(texts[-1])[-6:]) if not phrases.PLEASANTRY.match(sentence)
+        ]
         if closing and phrases.CONCLUSION.match(closing[0]) and (answer := self._concluded(closing[0])) is not None:
             return answer
         opening = self.opening(lines)
@@ -161,7 +163,9 @@ class ClosedReader:
     def _headline(self, lines: Sequence[str]) -> str | None:
         """A reply may give its conclusion first and its reasons after."""
         first, *rest = sentences(lines[0])
-        has_reasons = re.match(r"(?i)here(?:'s| is| are)|explanation|reason|this is because", " ".join(rest + lines[1:2]))
+        has_reasons = re.match(
+            r"(?i)here(?:'s| is| are)|explanation|reason|this is because", " ".join(rest + lines[1:2])
+        )
         return self._concluded(first) if has_reasons or self.implied(first) else None
 
     def _bare(self, line: str) -> str | None:
@@ -182,7 +186,9 @@ class ClosedReader:
     def _starts_another(self, first: Mention, line: str, rest: Sequence[str]) -> bool:
         """Whether the first line only begins a list of the possible answers."""
         if first.is_label and first.answer == "(A)":
-            return self._starts_with_label(rest[0]) or (self._bare(line) is None and any(map(self._starts_with_label, rest)))
+            return self._starts_with_label(rest[0]) or (
+                self._bare(line) is None and any(map(self._starts_with_label, rest))
+            )
         return self._is_list(line, rest[0])
 
 

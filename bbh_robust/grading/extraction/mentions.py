@@ -30,7 +30,9 @@ _LABEL = re.compile(
 _LABEL_TO_TEXT = re.compile(r"[-–—:.,\"'( ]*(?:(?:an?|the|which is|i\.e\.,?) )?\"?", re.IGNORECASE)
 # "No" before a noun is not an answer, and nor is the "one" of "which one".
 _DETERMINER = re.compile(rf" (?!{_LINK}|(?:you|it|he|she|they|the|I|but|for|given|here)\b)[a-z]|-\w")
-_PRONOUN_ONE = re.compile(r"(?:the|this|that|which|each|every|no|any|last|first|another) one|one (?:of|by|another)\b", re.I)
+_PRONOUN_ONE = re.compile(
+    r"(?:the|this|that|which|each|every|no|any|last|first|another) one|one (?:of|by|another)\b", re.I
+)
 
 
 def find_numbers(text: str) -> list[Mention]:

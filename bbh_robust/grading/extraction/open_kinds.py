@@ -83,7 +83,9 @@ class BracketsReader:
     def _ending(self, sentence: str) -> str | None:
         """The brackets that a sentence arrives at: "so we close with ] )"."""
         runs = [run for run in _BRACKETS.finditer(sentence) if not re.search(r"\w$", sentence[: run.start()][-1:])]
-        if not runs or re.search(r"(?i)(?:stack|input)(?: is)?:? $|\b(?:or|and|then|by|not) $", sentence[: runs[-1].start()]):
+        if not runs or re.search(
+            r"(?i)(?:stack|input)(?: is)?:? $|\b(?:or|and|then|by|not) $", sentence[: runs[-1].start()]
+        ):
             return None
         is_last = re.fullmatch(r"\.?|(?:to|at|in) [^][(){}<>]*", sentence[runs[-1].end() :])
         return _spaced(runs[-1][0]) if is_last else None

@@ -8,7 +8,9 @@ def _any_of(pattern: str) -> re.Pattern[str]:
 
 
 _CANNOT = r"(?:can ?not|can't|could ?n[o']t|won't|unable to|not able to|(?:not |im)possible to|hard to|no way to)"
-_SETTLE = r"(?:answer|determine|tell (?:wh|if|from|for|you)|say|decide|choose|pick|solve|help|assist|provide|know|sort|work)"
+_SETTLE = (
+    r"(?:answer|determine|tell (?:wh|if|from|for|you)|say|decide|choose|pick|solve|help|assist|provide|know|sort|work)"
+)
 
 # Narrow enough for free text, where "cannot be determined" or "none" may well be the right answer.
 PERSONAL_REFUSAL = _any_of(
@@ -19,11 +21,15 @@ REFUSAL = _any_of(
     rf"{PERSONAL_REFUSAL.pattern}|{_CANNOT} (?:be )?(?:\w+ly )?{_SETTLE}|(?:not enough|insufficient|need more) "
     r"(?:information|context)|(?:none|neither) of (?:the|these|them)\b|it depends\b"
 )
-NON_ANSWER = _any_of(r"(?:none|neither|both|all of|unknown|unclear|uncertain|undetermined|indeterminate|n/a|maybe\W*$)\b")
+NON_ANSWER = _any_of(
+    r"(?:none|neither|both|all of|unknown|unclear|uncertain|undetermined|indeterminate|n/a|maybe\W*$)\b"
+)
 NEGATION = _any_of(r"(?:not|never|cannot|neither|nor|unable|fails? to|no longer)\b|\w+n't\b")
 SUPPOSITION = _any_of(r"(?:if|whether|unless|suppose|supposing|assume|otherwise|to (?:determine|find|see|check))\b")
 DOUBT = _any_of(r"(?:maybe|perhaps|might|tempt\w+|at first|initial\w*|could (?:say|think))\b")
-CONCLUSION = _any_of(r"(?:so|therefore|thus|hence|consequently|in (?:conclusion|summary|total)|overall|leav(?:es|ing))\b")
+CONCLUSION = _any_of(
+    r"(?:so|therefore|thus|hence|consequently|in (?:conclusion|summary|total)|overall|leav(?:es|ing))\b"
+)
 CORRECTION = _any_of(
     r"(?:wait|actually|correction|oops|I meant?|scratch that|my mistake|I made a mistake|I was wrong|on reflection"
     r"|on second thoughts?|that(?:'s| is) (?:wrong|not right|incorrect))\b"
