@@ -4,8 +4,8 @@ import os
 import re
 
 from bbh_robust.errors import UsageError
+from bbh_robust.settings.fields import SECRET_NAME
 
-SECRET_NAME = re.compile(r"(?:^|[_-]|api)(?:key|token|secret|password|credentials|authorization)$", re.IGNORECASE)
 _LOOKS_LIKE_A_KEY = re.compile(r"\b(?:sk-[\w*-]{8,}|AIza[\w-]{20,})|(?<=Bearer )[\w.~+/=-]{8,}")
 _SHORTEST_SECRET = 6  # Placeholders such as "EMPTY" are no secret, and would be found in ordinary words.
 _named_keys: set[str] = set()
@@ -17,7 +17,9 @@ def read_key(variable: str) -> str:
     if not key:
         # Someone who passed the key itself must not see it echoed into a log.
         shown = variable if re.fullmatch(r"[A-Z][A-Z0-9_]*", variable) else "that --api-key-env names"
-        raise UsageError(f"the environment variable {shown} is not set. Put the key in it, and pass the variable's name.")
+        raise UsageError(
+            f"the environment variable {shown} is not set. Put the key in it, and pass the variable's name."
+        )
     if not (key.isascii() and key.isprintable()):
         raise UsageError(f"the key in {variable} holds a line break or another stray character. Set it again.")
     _named_keys.add(key)

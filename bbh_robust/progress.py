@@ -1,0 +1,45 @@
+"""Signs of life, on standard error."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from tqdm import tqdm
+
+_LOG_SECONDS = 10
+_BAR = "{desc} {percentage:3.0f}%|{bar}| {n_fmt}/{total_fmt} [{elapsed}, {remaining} left]"
+_LINE = "{desc} {percentage:.0f}% {n_fmt}/{total_fmt} [{elapsed}, {remaining} left]"
+
+
+class Progress:
+    def __init__(self, *, quiet: bool) -> None:
+        self._quiet = quiet
+
+    def say(self, notice: str) -> None:
+        if not self._quiet:
+            print(notice, file=sys.stderr, flush=True)
+
+    @contextmanager
+    def bar(self, title: str, total: int) -> Iterator[Callable[[], object]]:
+        """A bar in a terminal; in a log, a line now and then. Yields the function that advances it."""
+        if self._quiet or not total:
+            yield lambda: None
+        elif sys.stderr.isatty() or "ipykernel" in sys.modules:
+            with tqdm(total=total, desc=title[-30:], bar_format=_BAR, dynamic_ncols=True, smoothing=0.02) as bar:
+                yield bar.update
+        else:
+            yield self._log_lines(title, total)
+
+    def _log_lines(self, title: str, total: int) -> Callable[[], None]:
+        done, started = 0, time.monotonic()
+        shown = started
+
+        def advance() -> None:
+            nonlocal done, shown
+            done, now = done + 1, time.monotonic()
+            if done == total or now - shown >= _LOG_SECONDS:
+                shown = now
+                self.say(tqdm.format_meter(done, total, now - started, prefix=title, bar_format=_LINE))
+
+        return advance

@@ -1,0 +1,116 @@
+"""How one model is reached and asked."""
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, field_validator, model_validator
+
+from bbh_robust.settings.fields import (
+    Address,
+    Amount,
+    CommaSeparated,
+    Count,
+    Pairs,
+    Positive,
+    Strict,
+    Whole,
+    option,
+    without_secrets,
+)
+
+_SET_BY_US = {"model", "messages", "prompt", "stream", "n", "api_base", "base_url", "timeout", "max_retries"}
+
+
+class ModelOptions(Strict):
+    """What can be set for all models at once, and for one model in a config."""
+
+    api_base: Address | None = option(
+        None, "URL", "Main", "An OpenAI-compatible server. --model is then that server's name for the model."
+    )
+    api_key_env: str | None = option(
+        None, "VARIABLE", "Model", "The environment variable that holds the key. Without it, --api-base gets none."
+    )
+    max_tokens: Count | None = option(None, "N", "Model", "The longest reply. Default: by model and prompt style.")
+    temperature: Amount | None = option(None, "X", "Model", "Default: 0, or 0.7 with --samples.")
+    system: str | None = option(None, "TEXT", "Model", "A system message.")
+    reasoning_effort: str | None = option(None, "LEVEL", "Model", "For reasoning models: low, medium, high and so on.")
+    params: Annotated[Pairs[JsonValue], AfterValidator(without_secrets)] = option(
+        {}, "NAME=JSON", "Model", "Another request parameter, such as top_p=0.9. Repeatable."
+    )
+    completions: bool = option(False, "", "Model", "A base model: use the completions endpoint and no chat template.")
+    price: CommaSeparated[Amount] = option(
+        (), "IN,OUT", "Cost and speed", "US dollars for a million tokens in and out. Default: litellm's table."
+    )
+    concurrency: Annotated[Count, Field(le=10_000)] | None = option(
+        None, "N", "Cost and speed", "Requests open at once. Default: 16."
+    )
+    rpm: Positive | None = option(None, "N", "Cost and speed", "The most requests a minute.")
+    timeout: Positive = option(600, "SECONDS", "Cost and speed", "How long to wait for one reply.")
+    retries: Whole = option(6, "N", "Cost and speed", "Further attempts after a fault that may pass.", ge=0)
+    batch_size: Count | None = option(None, "N", "Cost and speed", "For hf: models. Default: 16, or 64 on a GPU.")
+
+    @field_validator("params", mode="before")
+    @classmethod
+    def _read_json_values(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            return given
+        pairs = [str(item).partition("=") for item in (given if isinstance(given, list | tuple) else [given])]
+        if not all(name and equals for name, equals, _ in pairs):
+            raise ValueError("write NAME=VALUE, such as top_p=0.9")
+        return {name: _json_or_text(value) for name, _, value in pairs}
+
+    @field_validator("params")
+    @classmethod
+    def _leave_ours_alone(cls, params: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        if taken := sorted(params.keys() & _SET_BY_US):
+            raise ValueError(f"'{taken[0]}' is set by bbh-robust. See provider_base, timeout, retries and samples")
+        return params
+
+    @field_validator("price")
+    @classmethod
+    def _in_and_out(cls, price: tuple[float, ...]) -> tuple[float, ...]:
+        if len(price) not in (0, 2):
+            raise ValueError("give two prices, in and out, such as 0.15,0.60")
+        return price
+
+
+class Model(ModelOptions):
+    """A model with settings of its own: `Model(name="gpt-4o-mini", max_tokens=500)`, or a named function."""
+
+    name: str = Field("", description="As for --model. For a function, the name under which its replies are stored.")
+    label: str | None = Field(None, description="What reports call it. Default: its name.")
+    provider_base: Address | None = Field(
+        None, description="The address of a litellm provider such as Azure or Ollama."
+    )
+    function: Callable[[str], Any] | None = Field(None, exclude=True)
+
+    @model_validator(mode="after")
+    def _has_a_name(self) -> Self:
+        if not (self.name.strip() or self.function):
+            raise ValueError("a model needs a name")
+        return self
+
+    @property
+    def title(self) -> str:
+        return self.label or self.name or getattr(self.function, "__name__", type(self.function).__name__)
+
+    @property
+    def is_local(self) -> bool:
+        return self.name.startswith("hf:") and not (self.api_base or self.function)
+
+
+def _as_model(given: Any) -> Any:
+    if isinstance(given, str):
+        return {"name": given.strip()}
+    return {"function": given} if callable(given) else given
+
+
+def _json_or_text(value: str) -> Any:
+    with suppress(ValueError):
+        return json.loads(value)
+    return value
+
+
+ModelEntry = Annotated[Model, BeforeValidator(_as_model)]

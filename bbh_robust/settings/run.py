@@ -1,0 +1,172 @@
+"""The settings of a run."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, PlainSerializer, field_validator, model_validator
+
+from bbh_robust.settings.fields import (
+    Address,
+    Amount,
+    CommaSeparated,
+    Count,
+    Fraction,
+    Pairs,
+    Several,
+    Strict,
+    Whole,
+    option,
+)
+from bbh_robust.settings.model import Model, ModelEntry, ModelOptions
+
+DEFAULT_MODEL = "hf:google/flan-t5-base"
+DEFAULT_SAMPLE = 108  # Cases for the default model: four from each of BBH's tasks.
+_SAMPLING_TEMPERATURE = 0.7
+
+UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
+NameOrFunction = Annotated[
+    str | Callable[..., Any],
+    PlainSerializer(lambda item: item if isinstance(item, str) else f"<{getattr(item, '__name__', 'function')}>"),
+]
+
+
+class GateEntry(Strict):
+    perturbation: str | None = Field(None, description="The test type that the rule is for. Default: each.")
+    task: str | None = Field(None, description="The task that it is for. Default: all tasks, pooled.")
+    model: str | None = Field(None, description="The model that it is for. Default: each.")
+    min_pass_rate: Fraction | None = Field(None, description="The lowest pass rate that passes.")
+    max_drop: Fraction | None = Field(None, description="The largest drop that passes.")
+
+    @model_validator(mode="after")
+    def _has_a_limit(self) -> Self:
+        if self.min_pass_rate is None and self.max_drop is None:
+            raise ValueError("a gate needs min_pass_rate or max_drop")
+        return self
+
+
+class Settings(ModelOptions):
+    model: Several[ModelEntry] = option(
+        (), "NAME", "Main", "A litellm name, or hf:ORG/NAME to run it here. Repeatable. Default: a small local model."
+    )
+    perturb: CommaSeparated[NameOrFunction] = option(
+        (), "NAME", "Main", "Test types, repeatable or comma-separated. Default: typo, dyslexia, abbreviation, ocr."
+    )
+    task: CommaSeparated[str] = option((), "NAME", "Main", "Only these tasks. Repeatable.")
+    limit: Count | None = option(
+        None, "N", "Main", f"Cases in all, spread over the tasks. Default: all; {DEFAULT_SAMPLE} for the default model."
+    )
+    out: UserPath | None = option(None, "FOLDER", "Main", "The run folder. Default: a new one under reports/.")
+
+    dataset: Annotated[str | Path, AfterValidator(str)] | None = option(
+        None, "NAME|FILE", "Questions", "bbh (default), bbeh, bbeh-mini, fresh, or your own file or folder."
+    )
+    data: UserPath | None = option(None, "FOLDER", "Questions", "A local copy of the dataset, in its upstream layout.")
+    rate: CommaSeparated[Annotated[Fraction, Field(gt=0)]] = option(
+        (), "X", "Questions", "The share of words to edit; several make a sweep. Default: 0.1."
+    )
+    protect: Literal["strict", "payload", "none"] = option(
+        "strict", "LEVEL", "Questions", "What edits leave alone: strict, payload or none."
+    )
+    variants: Count = option(1, "N", "Questions", "Draws of each perturbation for each case.")
+    seed: Whole = option(0, "N", "Questions", "The same seed makes the same questions anywhere.")
+    difficulty: Whole | None = option(None, "N", "Questions", "For --dataset fresh. The default resembles BBH.")
+    exclude_defects: bool = option(False, "", "Questions", "Leave out BBH's known bad cases.")
+    lexicons: dict[str, UserPath] = Field({}, description="More words for a perturbation: its name, and a file.")
+
+    column: Pairs[str] = option(
+        {}, "ROLE=NAME", "Your own data", "The column for input, target, task or choices. Repeatable."
+    )
+    sheet: str | None = option(None, "NAME", "Your own data", "The sheet of a workbook.")
+    answer_kind: Pairs[str] = option(
+        {}, "[TASK=]KIND", "Your own data", "option, choice, number, words, brackets or text. Default: inferred."
+    )
+    protect_pattern: Several[str] = option((), "REGEX", "Your own data", "More text to leave alone. Repeatable.")
+
+    prompt: Literal["zero-shot-cot", "zero-shot", "cot", "direct"] | None = option(
+        None, "STYLE", "Model", "zero-shot-cot (default), zero-shot (default for hf:), or the three-shot cot or direct."
+    )
+    samples: Count = option(1, "N", "Model", "Replies to each question, for a majority vote.")
+
+    metric: CommaSeparated[NameOrFunction] = option(
+        ("exact",), "NAME", "Grading", "exact, string, embedding or judge. Repeatable; the first decides."
+    )
+    expected: Literal["gold", "original"] = option(
+        "gold", "WHAT", "Grading", "gold (the target), or original (the model's own answer to the original)."
+    )
+    extractor: Literal["auto", "paper"] = option("auto", "RULE", "Grading", "auto, or the paper's strict rule: paper.")
+    distance: CommaSeparated[str] = option((), "NAME", "Grading", "For string and embedding. See: list metrics.")
+    threshold: Amount | None = option(None, "X", "Grading", "The largest distance that passes.")
+    embedding_model: str | None = option(None, "NAME", "Grading", "hf:ORG/NAME or a litellm name.")
+    judge_model: ModelEntry | None = option(None, "NAME", "Grading", "The judge: any name that --model takes.")
+    judge_api_base: Address | None = option(None, "URL", "Grading", "The judge's server.")
+    judge_api_key_env: str | None = option(None, "VARIABLE", "Grading", "The variable that holds the judge's key.")
+    judge_prompt: UserPath | None = option(None, "FILE", "Grading", "Your own prompt for the judge.")
+
+    min_pass_rate: Fraction | None = option(None, "X", "Gate", "Exit with 1 if a test type's pass rate is below this.")
+    max_drop: Fraction | None = option(None, "X", "Gate", "Exit with 1 if a test type's drop is above this.")
+    baseline: UserPath | None = option(None, "RUN", "Gate", "Exit with 1 on a significant regression from this run.")
+    gates: Several[GateEntry] = Field((), description="Limits for single test types, tasks or models.")
+
+    max_cost: Amount | None = option(
+        None, "DOLLARS", "Cost and speed", "Stop before spending more. Run again to go on."
+    )
+    no_cache: bool = option(False, "", "Cost and speed", "Ask again, even where a reply is stored.")
+    shard: str | None = option(None, "I/N", "Cost and speed", "Run one of N parts. I counts from 0 or from 1.")
+    quiet: bool = option(False, "", "Cost and speed", "Show no progress.")
+
+    @field_validator("shard")
+    @classmethod
+    def _one_of_several(cls, shard: str | None) -> str | None:
+        match = re.fullmatch(r"([0-9]{1,6})/([1-9][0-9]{0,5})", shard or "1/1")
+        if not match or int(match[1]) > int(match[2]):
+            raise ValueError("write I/N with I at most N, such as 2/8")
+        return shard
+
+    @model_validator(mode="after")
+    def _models_can_be_told_apart(self) -> Self:
+        titles = [model.title for model in self.model]
+        if twice := [title for title in titles if titles.count(title) > 1]:
+            raise ValueError(f"the model '{twice[0]}' is given twice. Drop one, or give each a label in a config")
+        if self.api_base and not self.model:
+            raise ValueError("--api-base needs --model, the server's name for the model")
+        return self
+
+    def models(self) -> list[Model]:
+        """Each model, with the shared options filled in where it has none of its own."""
+        shared = {name: getattr(self, name) for name in ModelOptions.model_fields}
+        if self.samples > 1 and self.temperature is None:
+            shared["temperature"] = _SAMPLING_TEMPERATURE
+        models = []
+        for model in self.model or [Model(name=DEFAULT_MODEL)]:
+            inherited = shared | {"params": self.params | model.params}
+            if model.api_base not in (None, self.api_base) or model.provider_base:
+                inherited |= {"api_base": None, "api_key_env": None}  # That key was named for another address.
+            elif model.name.startswith("hf:"):
+                inherited["api_base"] = None
+            own = model.model_fields_set - {"params"}
+            models.append(model.model_copy(update={name: inherited[name] for name in inherited.keys() - own}))
+        return models
+
+    def judge(self) -> Model | None:
+        if self.judge_model is None:
+            return None
+        pace = {name: getattr(self, name) for name in {"concurrency", "rpm", "timeout", "retries"}}
+        pace = {name: value for name, value in pace.items() if name not in self.judge_model.model_fields_set}
+        server = {"api_base": self.judge_api_base, "api_key_env": self.judge_api_key_env}
+        return self.judge_model.model_copy(update=pace | {name: value for name, value in server.items() if value})
+
+    def in_groups(self, *groups: str) -> set[str]:
+        """Which of the settings that were given belong to these groups."""
+        return self.model_fields_set & set(names_in(*groups))
+
+
+def presentation(name: str) -> dict[str, Any]:
+    """A setting's metavar and group; empty if only a config can give it."""
+    extra = Settings.model_fields[name].json_schema_extra
+    return extra if isinstance(extra, dict) else {}
+
+
+def names_in(*groups: str) -> list[str]:
+    return [name for name in Settings.model_fields if presentation(name).get("group") in groups]
