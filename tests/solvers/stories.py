@@ -14,7 +14,7 @@ def navigate(question):
     for order in sentences(question.partition("\nOptions:")[0])[1:]:
         said = words(order)
         bearings = [BEARINGS[word] for word in said if word in BEARINGS]
-        if distance := re.search(r"\d+", order):
+        if distance := re.search(r"\b\d+\b", order):
             position += int(distance[0]) * (only(bearings) if sidestepping else facing)
         elif "turn" in said:
             facing *= only(bearings)
@@ -27,14 +27,14 @@ def web_of_lies(question):
     *statements, asked = sentences(question)
     truthful, claims = {}, []
     for statement in statements:
-        people = [name for name in CAPITALISED.findall(statement) if name not in ("Question", "Some", "We")]
-        if not people:
+        if "always" in words(statement):  # The rule of the game.
             continue
         said = only(TRUTHFUL[word] for word in words(statement) if word in TRUTHFUL)
-        if len(people) == 1:
-            truthful[people[0]] = said
+        if claim := re.match(r"([A-Z][a-z]+) (?:says|claims) .*?([A-Z][a-z]+)", statement):
+            claims.append((*claim.groups(), said))
         else:
-            claims.append((*people, said))
+            need(not truthful)  # Just one person is vouched for.
+            truthful[need(CAPITALISED.findall(statement))[-1]] = said
     while claims:
         speaker, subject, said = claim = need([claim for claim in claims if claim[1] in truthful])[0]
         need(speaker not in truthful)

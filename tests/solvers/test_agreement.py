@@ -38,7 +38,7 @@ def test_solvers_agree_with_bbh_but_for_its_mislabelled_shapes(real_bbh):
         ("object_counting", "a two birds things hammer roses"),
         ("temporal_sequences", "up shut 11am Lorenzo"),
         ("tracking_shuffled_objects_five_objects", "end rake Amara"),
-        ("web_of_lies", "honest liar Amara"),
+        ("web_of_lies", "honest liar claims Amara"),
         ("word_sorting", "alphabetical kettle"),
     ],
 )

@@ -149,7 +149,9 @@ def _steps(scene: _Scene, order: Sequence[str], pinned: Sequence[int], asked: in
 
 _PHRASES = [phrase for scene in _SCENES for phrase in (*scene.comparisons, *scene.ends, *scene.places)]
 _THINGS = [thing for scene in _SCENES for thing in scene.things if not thing.istitle()]
-_PROTECTION = Protection(key_words=words_in("ties", *_PHRASES, *_THINGS) - words_in("the to of on at from than"))
+_PROTECTION = Protection(
+    key_words=words_in("ties", *_PHRASES, *_THINGS) - words_in("the to of on at from than"), invented_people=True
+)
 
 RECIPES = tuple(
     Recipe(

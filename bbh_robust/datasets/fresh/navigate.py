@@ -84,5 +84,7 @@ RECIPE = Recipe(
     "Follow a list of moves, and say whether they lead back to the start.",
     _draw,
     labels=2,
-    protection=Protection(key_words=words_in("forward backward left right around turn keep facing same back began")),
+    protection=Protection(
+        key_words=words_in("forward backward left right around turn pace paces keep facing same back began")
+    ),
 )

@@ -93,7 +93,7 @@ RECIPE = Recipe(
     _draw,
     labels=14,
     protection=Protection(
-        payload=(r"\b(an?) \w+[,.]", r"\b(an?) \w+ and\b"),  # In the list, an article is a count.
+        key_phrases=(r"drew ([^.]+)",),  # The whole list, in which even "a" is a count.
         key_words=words_in("many", _EVERYTHING, *_KINDS, *_ALL_THINGS, *map(_plural, _ALL_THINGS)) - {"of"},
     ),
 )

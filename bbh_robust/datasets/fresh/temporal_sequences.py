@@ -73,7 +73,8 @@ RECIPE = Recipe(
     _draw,
     labels=_OPTION_COUNT,
     protection=Protection(
-        payload=(r"from \d+[ap]m to \d+[ap]m",),
-        key_words=words_in("got up shut", *_ERRANDS),
+        key_phrases=(r"(from) \d+[ap]m (to) ",),
+        key_words=words_in("got up saw shut", *_ERRANDS),
+        invented_people=True,
     ),
 )

@@ -98,7 +98,8 @@ def _steps(
 
 
 _PROTECTION = Protection(
-    key_words=words_in("first next finally end swaps", *(thing for scene in _SCENES for thing in scene.things))
+    key_words=words_in("first next finally end swaps", *(thing for scene in _SCENES for thing in scene.things)),
+    invented_people=True,
 )
 
 RECIPES = tuple(

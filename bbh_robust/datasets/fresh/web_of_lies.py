@@ -37,5 +37,7 @@ RECIPE = Recipe(
     "Work out whether someone is honest from what people claim about each other.",
     _draw,
     labels=2,
-    protection=Protection(key_words=words_in("honest liar truth lie lies claims always some others")),
+    protection=Protection(
+        key_words=words_in("honest liar truth lie lies claims always some others"), invented_people=True
+    ),
 )
