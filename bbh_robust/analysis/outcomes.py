@@ -1,0 +1,113 @@
+"""Folds verdicts into one outcome per case, so that the variants of a case are never counted as independent."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from bbh_robust.records import ORIGINAL, Failure, Verdict
+
+_UNREADABLE = frozenset({Failure.INVALID_ANSWER, Failure.NO_ANSWER, Failure.TRUNCATED})
+
+CaseId = tuple[str, int]
+
+
+class Condition(NamedTuple):
+    """A test type at one rate."""
+
+    perturbation: str
+    rate: float | None
+
+    def label(self, sweep: bool) -> str:
+        return f"{self.perturbation}@{self.rate:g}" if sweep and self.rate is not None else self.perturbation
+
+
+AS_WRITTEN = Condition(ORIGINAL, None)
+
+
+class Outcome(NamedTuple):
+    """One case under one condition. Each float is a mean over the case's variants."""
+
+    passed: float
+    correct: float
+    chance: float
+    before: bool | None = None  # Whether the original was right. None if there is none to pair with.
+    consistent: float = 0.0
+    unreadable_drop: float = 0.0  # The part of the drop that has an unreadable reply on its wrong side.
+
+
+@dataclass
+class Cell:
+    """One model's verdicts on one task under one condition."""
+
+    verdicts: list[Verdict] = field(default_factory=list)
+    outcomes: dict[int, Outcome] = field(default_factory=dict)  # By index, without the excluded.
+
+
+Sheet = Mapping[Condition, Mapping[str, Cell]]  # One model's cells, by condition and task.
+
+
+def sheets_by_model(verdicts: Iterable[Verdict]) -> dict[str, Sheet]:
+    cells: dict[tuple[str, str, float | None, str], Cell] = defaultdict(Cell)
+    for verdict in verdicts:
+        cells[verdict.model, verdict.perturbation, verdict.rate, verdict.task].verdicts.append(verdict)
+    sheets: dict[str, dict[Condition, dict[str, Cell]]] = {}
+    for (model, perturbation, rate, task), cell in cells.items():
+        source = None if perturbation == ORIGINAL else cells.get((model, *AS_WRITTEN, task))
+        originals = {verdict.index: verdict for verdict in _scored(source.verdicts)} if source else {}
+        cell.outcomes = _fold(cell.verdicts, originals)
+        sheets.setdefault(model, {}).setdefault(Condition(perturbation, rate), {})[task] = cell
+    return dict(sheets)
+
+
+def accuracies(sheet: Sheet, condition: Condition) -> dict[CaseId, float]:
+    return {case: outcome.correct for case, outcome in _outcomes(sheet, condition)}
+
+
+def drops(sheet: Sheet, condition: Condition) -> dict[CaseId, float]:
+    pairs = _outcomes(sheet, condition)
+    return {case: outcome.before - outcome.correct for case, outcome in pairs if outcome.before is not None}
+
+
+def differences(first: Mapping[CaseId, float], second: Mapping[CaseId, float]) -> Counter[float]:
+    """First minus second, on the cases that both have. Rounded, so that equal averages count as no difference."""
+    counts: Counter[float] = Counter()
+    for value, cases in Counter(value - second[case] for case, value in first.items() if case in second).items():
+        counts[round(value, 12)] += cases
+    return counts
+
+
+def _outcomes(sheet: Sheet, condition: Condition) -> Iterator[tuple[CaseId, Outcome]]:
+    for task, cell in sheet.get(condition, {}).items():
+        for index, outcome in cell.outcomes.items():
+            yield (task, index), outcome
+
+
+def _scored(verdicts: Iterable[Verdict]) -> list[Verdict]:
+    return [verdict for verdict in verdicts if verdict.passed is not None and verdict.correct is not None]
+
+
+def _fold(verdicts: Sequence[Verdict], originals: Mapping[int, Verdict]) -> dict[int, Outcome]:
+    by_case: dict[int, list[Verdict]] = defaultdict(list)
+    for verdict in _scored(verdicts):
+        by_case[verdict.index].append(verdict)
+    known: dict[Outcome, Outcome] = {}  # There are few distinct outcomes: sharing them saves memory.
+    outcomes = ((index, _outcome(variants, originals.get(index))) for index, variants in by_case.items())
+    return {index: known.setdefault(outcome, outcome) for index, outcome in outcomes}
+
+
+def _outcome(variants: Sequence[Verdict], original: Verdict | None) -> Outcome:
+    passed = correct = consistent = unreadable = 0
+    for variant in variants:
+        passed += variant.passed is True
+        correct += variant.correct is True
+        if original is None:
+            continue
+        consistent += variant.choice is not None and variant.choice == original.choice
+        if original.correct and not variant.correct:
+            unreadable += variant.failure in _UNREADABLE
+        elif variant.correct and not original.correct:
+            unreadable -= original.failure in _UNREADABLE
+    count = len(variants)
+    before = None if original is None else original.correct
+    return Outcome(passed / count, correct / count, variants[0].chance, before, consistent / count, unreadable / count)

@@ -1,0 +1,79 @@
+"""The row that every table is made of."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from bbh_robust.analysis.stats import Interval
+from bbh_robust.records import ORIGINAL, REPEAT
+
+
+@dataclass(frozen=True)
+class Result:
+    """One model under one test type, on one task or on all. docs/report-json.md describes each field.
+
+    Rates are fractions, and None where there is nothing to measure. A case counts once: with several variants it
+    counts by the share of them that passed, so counts can be fractional.
+    """
+
+    model: str
+    perturbation: str
+    rate: float | None
+    test_type: str  # The perturbation, with its rate in a sweep: "add_typo@0.1".
+    task: str | None  # None for all tasks, pooled.
+
+    n: int
+    passed: float
+    pass_rate: float | None
+    pass_rate_ci: Interval | None
+    chance: float | None
+    at_chance: bool
+    constant_answer: str | None
+    worst_case: float | None
+    excluded: int
+    failure_counts: Mapping[str, int]
+    format_misses: int
+
+    not_applicable: int | None = None
+    share_changed: float | None = None
+    rate_reached: float | None = None
+
+    # On the cases that have an original to pair with.
+    pairs: int = 0
+    original_accuracy: float | None = None
+    perturbed_accuracy: float | None = None
+    drop: float | None = None
+    drop_ci: Interval | None = None
+    relative_drop: float | None = None
+    unreadable_drop: float | None = None
+    right_to_wrong: float | None = None
+    wrong_to_right: float | None = None
+    consistency: float | None = None
+    p_value: float | None = None
+    p_adjusted: float | None = None
+    significant: bool = False
+    detectable_drop: float | None = None
+    repeat_drop: float | None = None
+    repeat_flip_rate: float | None = None
+
+    # On pooled rows.
+    tasks: int | None = None
+    bbh_score: float | None = None
+    bbh_algorithmic: float | None = None
+    bbh_language: float | None = None
+    bbh_complete: bool | None = None
+    bbeh_score: float | None = None
+
+    @property
+    def perturbed(self) -> bool:
+        """Whether the question or its prompt was changed: neither the original nor the control."""
+        return self.perturbation not in (ORIGINAL, REPEAT)
+
+    @property
+    def inapplicable(self) -> bool:
+        """Whether the test type could change none of the cases."""
+        return self.share_changed == 0 and not self.n
+
+    @property
+    def significant_drop(self) -> bool:
+        """`significant` is two-sided: it marks gains too."""
+        return self.significant and (self.drop or 0) > 0

@@ -1,0 +1,103 @@
+"""Intervals and tests. The unit is always the case: its variants are averaged before they get here."""
+
+from collections.abc import Mapping, Sequence
+from math import exp, fsum, lgamma, log, sqrt
+from statistics import NormalDist
+from typing import NamedTuple
+
+ALPHA = 0.05
+POWER = 0.8
+_NORMAL = NormalDist()
+_Z = _NORMAL.inv_cdf(1 - ALPHA / 2)
+_FEWEST_FLIPS = 6  # Five flips, all one way, still give p = 0.0625.
+
+Interval = tuple[float, float]
+
+
+class Shift(NamedTuple):
+    """The mean of paired differences."""
+
+    n: int
+    mean: float
+    interval: Interval
+    p_value: float
+    flips: int  # Cases whose difference is not zero.
+
+
+def rate_interval(passed: float, n: int) -> Interval:
+    """Wilson's interval with a continuity correction, without which small cells are covered too seldom."""
+
+    def bound(count: float, side: int) -> float:
+        spread = _Z * sqrt(_Z**2 / 4 + count * (n - count) / n)
+        return (count + _Z**2 / 2 + side * spread) / (n + _Z**2)
+
+    return (bound(passed - 0.5, -1) if passed > 0.5 else 0.0, bound(passed + 0.5, 1) if passed < n - 0.5 else 1.0)
+
+
+def unpaired_interval(passed: float, n: int, other_passed: float, other_n: int) -> Interval:
+    """Agresti and Caffo's interval for the first rate minus the other."""
+    first, other = (passed + 1) / (n + 2), (other_passed + 1) / (other_n + 2)
+    margin = _Z * sqrt(first * (1 - first) / (n + 2) + other * (1 - other) / (other_n + 2))
+    return max(first - other - margin, -1.0), min(first - other + margin, 1.0)
+
+
+def mcnemar(lost: int, gained: int) -> float:
+    """The exact two-sided test."""
+    flips, fewer = lost + gained, min(lost, gained)
+    term = exp(lgamma(flips + 1) - lgamma(fewer + 1) - lgamma(flips - fewer + 1) - flips * log(2))
+    tail = 0.0
+    for count in range(fewer, -1, -1):
+        tail += term
+        term *= count / (flips - count + 1)
+    return 1.0 if abs(lost - gained) <= 1 else min(2 * tail, 1.0)
+
+
+def paired_shift(differences: Mapping[float, int], limit: float = 1.0) -> Shift | None:
+    """Estimate and test the mean of per-case differences, given as value -> cases. None if there are no cases.
+
+    Two imagined cases, one lost and one gained, keep a cell with few flips from looking certain. For right-or-wrong
+    outcomes, that is Bonett and Price's interval. No difference can lie further than `limit` from zero.
+    """
+    n = sum(differences.values())
+    if not n:
+        return None
+    total = fsum(value * cases for value, cases in differences.items())
+    squares = fsum(value**2 * cases for value, cases in differences.items()) + 2
+    centre = total / (n + 2)
+    margin = _Z * sqrt((squares / (n + 2) - centre**2) / (n + 2))
+    if differences.keys() <= {-1, 0, 1}:
+        p_value = mcnemar(differences.get(1, 0), differences.get(-1, 0))
+    else:
+        # Averages over variants are skewed even where nothing changed, so a test of their signs raises false alarms.
+        p_value = 2 * _NORMAL.cdf(-max(abs(total) - 1, 0) / sqrt(squares))
+    interval = max(centre - margin, -limit), min(centre + margin, limit)
+    return Shift(n, total / n, interval, p_value, n - differences.get(0, 0))
+
+
+def testable(shift: Shift | None) -> bool:
+    """Whether there are enough flips for any split of them to be significant."""
+    return shift is not None and shift.flips >= _FEWEST_FLIPS
+
+
+def holm(shifts: Sequence[Shift | None]) -> list[float]:
+    """Holm's adjusted p-values. A shift that could never be significant gets 1, and does not count as a test."""
+    family = sorted((shift.p_value, place) for place, shift in enumerate(shifts) if shift and testable(shift))
+    adjusted = [1.0] * len(shifts)
+    highest = 0.0
+    for rank, (p_value, place) in enumerate(family):
+        highest = max(highest, p_value * (len(family) - rank))
+        adjusted[place] = min(highest, 1.0)
+    return adjusted
+
+
+def detectable_drop(n: int, gained: float, tests: int) -> float | None:
+    """About the smallest drop that `n` cases would show four times in five. None if even a total loss would not do.
+
+    `gained` cases flipped the other way, and as many are taken to be lost to the same noise.
+    """
+    z_alpha, z_power = _NORMAL.inv_cdf(1 - ALPHA / 2 / max(tests, 1)), _NORMAL.inv_cdf(POWER)
+    lost = 1.0
+    for _ in range(12):  # A contraction: it has settled well before the last round.
+        flips = min(lost + 2 * gained, n)
+        lost = 1 + z_alpha * sqrt(flips) + z_power * sqrt(max(flips - lost**2 / n, 0))
+    return lost / n if lost <= n else None

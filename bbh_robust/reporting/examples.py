@@ -1,0 +1,108 @@
+"""Picks the cases most worth showing, from the verdicts alone: replies are read only once they are chosen."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from enum import IntEnum
+from itertools import accumulate, chain, zip_longest
+from typing import NamedTuple
+
+from rapidfuzz.distance import Indel
+
+from bbh_robust.grading import majority
+from bbh_robust.records import ORIGINAL, Variant, Verdict
+from perturbations import Edit
+from perturbations.edits import apply_edits
+
+_FROM_EVERY_CELL = 3  # So that no cell opens empty, these come before any cell's further flips.
+_TOKENS = re.compile(r"\w+|\W")
+
+CellKey = tuple[str, str, float | None, str]  # Model, perturbation, rate and task.
+
+
+class Kind(IntEnum):
+    """In the order in which they are shown."""
+
+    RIGHT_TO_WRONG = 0
+    WRONG_TO_RIGHT = 1
+    EXCLUDED = 2
+    WRONG = 3
+    RIGHT = 4
+
+
+class Example(NamedTuple):
+    """Positions are into the verdicts, and so into the exchanges too."""
+
+    kind: Kind
+    position: int
+    original: int | None
+
+
+def examples_by_cell(verdicts: Sequence[Verdict]) -> dict[CellKey, list[Example]]:
+    """An example for each variant, flips first. Of several samples, the one that won the vote stands for all."""
+    positions: Sequence[int] = range(len(verdicts))
+    if any(verdict.sample for verdict in verdicts):
+        elected = {_identity(verdict) for verdict in majority(verdicts)}
+        positions = [position for position, verdict in enumerate(verdicts) if _identity(verdict) in elected]
+    originals = {(v.model, v.task, v.index): p for p in positions if (v := verdicts[p]).perturbation == ORIGINAL}
+    cells: dict[CellKey, list[Example]] = defaultdict(list)
+    for position in positions:
+        verdict = verdicts[position]
+        source = (
+            None if verdict.perturbation == ORIGINAL else originals.get((verdict.model, verdict.task, verdict.index))
+        )
+        kind = _kind(verdict, None if source is None else verdicts[source])
+        cells[verdict.model, verdict.perturbation, verdict.rate, verdict.task].append(Example(kind, position, source))
+    return {key: sorted(examples) for key, examples in cells.items()}
+
+
+def by_priority(cells: Sequence[list[Example]]) -> Iterator[Example]:
+    """All examples, taking turns among the cells, so that stopping anywhere leaves a fair selection."""
+    rest = [examples[_FROM_EVERY_CELL:] for examples in cells]
+    return chain(
+        _in_turn([examples[:_FROM_EVERY_CELL] for examples in cells]),
+        _in_turn([[each for each in examples if each.kind <= Kind.EXCLUDED] for examples in rest]),
+        _in_turn([[each for each in examples if each.kind > Kind.EXCLUDED] for examples in rest]),
+    )
+
+
+def edits_of(variant: Variant) -> Sequence[Edit]:
+    """The variant's own edits, or a word-by-word comparison for one that was made elsewhere and records none."""
+    original = variant.case.input
+    if apply_edits(original, variant.edits) == variant.input:
+        return variant.edits
+    old, new = _TOKENS.findall(original), _TOKENS.findall(variant.input)
+    starts = [0, *accumulate(map(len, old))]
+    edits: list[Edit] = []
+    for step in Indel.opcodes(old, new):
+        if step.tag != "equal":
+            edit = Edit(starts[step.src_start], starts[step.src_end], "".join(new[step.dest_start : step.dest_end]))
+            if edits and edits[-1].end == edit.start:
+                last = edits.pop()
+                edit = Edit(last.start, edit.end, last.replacement + edit.replacement)
+            edits.append(edit)
+    return edits
+
+
+def _identity(verdict: Verdict) -> tuple[object, ...]:
+    return (
+        verdict.model,
+        verdict.task,
+        verdict.index,
+        verdict.perturbation,
+        verdict.rate,
+        verdict.number,
+        verdict.sample,
+    )
+
+
+def _kind(verdict: Verdict, original: Verdict | None) -> Kind:
+    if verdict.passed is None or verdict.correct is None:
+        return Kind.EXCLUDED
+    if original is not None and original.correct is (not verdict.correct):
+        return Kind.WRONG_TO_RIGHT if verdict.correct else Kind.RIGHT_TO_WRONG
+    return Kind.RIGHT if verdict.correct else Kind.WRONG
+
+
+def _in_turn(cells: Sequence[list[Example]]) -> Iterator[Example]:
+    return (example for turn in zip_longest(*cells) for example in turn if example)

@@ -1,0 +1,60 @@
+"""The report for a CI system's test view. Only the gate can fail; errors mark what was not measured."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from bbh_robust.analysis import Result, Summary
+from bbh_robust.analysis.wording import counted, estimate, percent
+from bbh_robust.reporting.signature import signature_fields, signature_line
+from bbh_robust.reporting.text import one_line
+
+_COUNTERS = {"failure": "failures", "error": "errors", "skipped": "skipped"}
+
+
+class _Test(NamedTuple):
+    group: str
+    name: str
+    message: str
+    outcome: Literal["failure", "error", "skipped"] | None = None
+
+
+def summary_junit(summary: Summary) -> str:
+    tests = [_result_test(row) for row in summary.pooled()]
+    if summary.info.partial:
+        tests.append(_Test("run", "complete", summary.info.partial, "error"))
+    tests += [
+        _Test("gate", f"{check.kind}: {check.subject}", check.detail, None if check.passed else "failure")
+        for check in (summary.gate.checks if summary.gate else ())
+    ]
+    root = Element("testsuites", _counts(tests), name="bbh-robust")
+    suite = SubElement(root, "testsuite", _counts(tests), name="bbh-robust", timestamp=summary.info.created)
+    properties = SubElement(suite, "properties")
+    signature = summary.info.signature
+    facts = [("signature", signature_line(signature)), *signature_fields(signature).items()]
+    for name, value in facts + [("notice", notice) for notice in summary.notices]:
+        SubElement(properties, "property", name=name, value=one_line(value))
+    for test in tests:
+        case = SubElement(suite, "testcase", classname=one_line(test.group), name=one_line(test.name))
+        details = {"message": one_line(test.message)} if test.outcome else {}
+        SubElement(case, test.outcome or "system-out", details).text = one_line(test.message)
+    lines = [*summary.headline, *summary.notices, *(warning.message for warning in summary.warnings)]
+    SubElement(suite, "system-out").text = "\n".join(map(one_line, lines))
+    indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
+
+
+def _result_test(row: Result) -> _Test:
+    if row.inapplicable:
+        return _Test(row.model, row.test_type, "applies to no case", "skipped")
+    if not row.n:
+        return _Test(row.model, row.test_type, "no case was scored", "error" if row.excluded else "skipped")
+    message = f"passes {percent(row.pass_rate)} of {counted(row.n, 'case')}"
+    if row.pairs:
+        message += f"; drop {estimate(row.drop, row.drop_ci)}, {'not ' * (not row.significant)}significant"
+    return _Test(row.model, row.test_type, message)
+
+
+def _counts(tests: Sequence[_Test]) -> dict[str, str]:
+    counts = {name: str(sum(test.outcome == outcome for test in tests)) for outcome, name in _COUNTERS.items()}
+    return {"tests": str(len(tests)), **counts}

@@ -1,0 +1,71 @@
+"""Reports for a pull request, in GitHub's Markdown."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from bbh_robust.analysis import Caution, Comparison, Summary
+from bbh_robust.reporting import outline, run_tables
+from bbh_robust.reporting.signature import signature_line
+from bbh_robust.reporting.table import Marked, Table
+from bbh_robust.reporting.text import one_line
+
+_MOST_GATE_FAILURES = 30
+# An underscore within a word is no markup, and names read better without a backslash in them.
+_MARKUP = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])|^[-+]")
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+
+
+def summary_markdown(summary: Summary) -> str:
+    blocks = _opening(run_tables.scope(summary), summary.headline, summary.notices)
+    if summary.gate:
+        blocks.append(f"**{run_tables.gate_sentence(summary.gate)}**")
+        blocks.append(_bullets(run_tables.gate_lines(summary.gate, _MOST_GATE_FAILURES)))
+    blocks += [_warnings(summary.warnings), *map(_table, outline.main_tables(summary))]
+    if details := outline.detail_tables(summary):
+        blocks += ["<details><summary>Details</summary>", *map(_table, details), "</details>"]
+    blocks += [*outline.left_out(summary), _small(signature_line(summary.info.signature))]
+    return _document(blocks)
+
+
+def comparison_markdown(comparison: Comparison) -> str:
+    blocks = _opening("comparison", comparison.headline, comparison.notices)
+    blocks += [_warnings(comparison.warnings), *map(_table, outline.comparison_tables(comparison))]
+    blocks += [_small(f"{label}: {signature_line(each)}") for label, each in comparison.signatures.items()]
+    return _document(blocks)
+
+
+def _opening(subject: str, headline: Sequence[str], notices: Sequence[str]) -> list[str]:
+    title, finding = _escaped(subject), _escaped(" ".join(headline).strip())
+    return [f"## bbh-robust, {title}", f"**{finding}**", *(f"> {_escaped(notice)}" for notice in notices)]
+
+
+def _warnings(warnings: Sequence[Caution]) -> str:
+    return _bullets(f"Warning: {warning.message}" for warning in warnings)
+
+
+def _table(table: Table) -> str:
+    alignment = [":--" if place < table.labels else "--:" for place in range(len(table.header))]
+    rows = [map(_cell, table.header), alignment, *(map(_cell, row) for row in table.rows)]
+    lines = "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    return f"### {_escaped(table.title)}\n\n{lines}\n\n{_small(table.note)}".rstrip()
+
+
+def _cell(text: str) -> str:
+    escaped = _escaped(" " + text).strip()  # Within a table, a leading minus sign starts no list.
+    return f"**{escaped}**" if isinstance(text, Marked) else escaped
+
+
+def _bullets(items: Iterable[str]) -> str:
+    return "\n".join(f"- {_escaped(item)}" for item in items)
+
+
+def _small(text: str) -> str:
+    return f"<sub>{_escaped(text)}</sub>" if text else ""
+
+
+def _escaped(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", one_line(text)).translate(_ENTITIES)
+
+
+def _document(blocks: Iterable[str]) -> str:
+    return "\n\n".join(filter(None, blocks)) + "\n"

@@ -1,0 +1,145 @@
+"""The tables about one model. Each function gives no table where there is nothing to show."""
+
+from collections.abc import Callable, Sequence
+
+from bbh_robust.analysis import Result, Summary, scores
+from bbh_robust.analysis.metrics import EXACT
+from bbh_robust.analysis.wording import MISSING, counted, number, percent, points, span
+from bbh_robust.records import Failure
+from bbh_robust.reporting.table import NOT_APPLICABLE, Table, starred, tabulate
+
+_POOLED = "all tasks, pooled"
+_TOTALS: dict[str, Callable[[Result], float | None]] = {
+    "BBH 23-task mean": lambda row: row.bbh_score,
+    "algorithmic half": lambda row: row.bbh_algorithmic,
+    "language half": lambda row: row.bbh_language,
+    "BBEH harmonic mean": lambda row: row.bbeh_score,
+}
+
+
+def overview(summary: Summary, model: str) -> list[Table]:
+    rows = summary.pooled(model)
+    agreement = summary.info.signature.expected == "original"
+    notes = [f"Guessing scores {percent(rows[0].chance)}."] if rows and rows[0].chance else []
+    if any(row.pairs for row in rows):
+        notes.append("A drop is in points, against the same cases as written. * marks a significant change.")
+    if any(row.repeat_drop is not None for row in rows):
+        notes.append("Noise is the drop when nothing is changed: the repeat control.")
+    if any(row.inapplicable for row in rows):
+        notes.append(f"{NOT_APPLICABLE}: the test type applies to no case.")
+    columns: dict[str, Callable[[Result], str]] = {
+        "test type": lambda row: row.test_type,
+        "cases": lambda row: number(row.n),
+        "agrees" if agreement else "pass rate": lambda r: NOT_APPLICABLE if r.inapplicable else percent(r.pass_rate),
+        "95% interval": lambda row: span(row.pass_rate_ci),
+        "drop": lambda row: starred(points(row.drop), row.significant),
+        "95% interval of drop": lambda row: span(row.drop_ci),
+        "noise": lambda row: points(row.repeat_drop),
+    }
+    return tabulate(f"{model}: {_POOLED}", rows, columns, " ".join(notes))
+
+
+def by_task(title: str, summary: Summary, columns: dict[str, Result]) -> list[Table]:
+    """Pass rates, with a column for each of the pooled rows given and a line for each task and total."""
+    pooled = list(columns.values())
+    cells = {(row.model, row.test_type, row.task): row for row in summary.results}
+    grid = {task: [cells.get((each.model, each.test_type, task)) for each in pooled] for task in summary.tasks}
+    grid = {task: rows for task, rows in grid.items() if any(rows)}
+    if not any(row.n for row in pooled):
+        return []
+    sums = [[_POOLED, *map(_pass_rate, pooled)]]
+    for name, total in _TOTALS.items():
+        if any(total(row) is not None for row in pooled):
+            sums.append([name, *(_total(row, total(row), points) for row in pooled)])
+    sizes = sorted({max(row.n for row in rows if row) for rows in grid.values()})
+    size = counted(sizes[0], "case") if len(sizes) == 1 else f"{sizes[0]:,} to {sizes[-1]:,} cases"
+    lines = [[task, *map(_pass_rate, rows)] for task, rows in grid.items()]
+    note = f"{size} a task. {_totals_note(pooled)}".strip()
+    return [Table(title, ["task", *columns], lines + sums, note, totals=len(sums))]
+
+
+def totals(summary: Summary, model: str) -> list[Table]:
+    rows = summary.pooled(model)
+    if all(total(row) is None for total in _TOTALS.values() for row in rows):
+        return []
+
+    def column(total: Callable[[Result], float | None]) -> Callable[[Result], str]:
+        return lambda row: _total(row, total(row), percent)
+
+    columns = {"test type": lambda row: row.test_type, _POOLED: lambda row: percent(row.pass_rate)}
+    columns |= {name: column(total) for name, total in _TOTALS.items()}
+    return tabulate(f"{model}: totals", rows, columns, _totals_note(rows))
+
+
+def flips(summary: Summary, model: str) -> list[Table]:
+    rows = summary.pooled(model)
+    if not any(row.pairs for row in rows):
+        return []
+    columns: dict[str, Callable[[Result], str]] = {
+        "test type": lambda row: row.test_type,
+        "right to wrong": lambda row: number(row.right_to_wrong),
+        "wrong to right": lambda row: number(row.wrong_to_right),
+        "relative drop": lambda row: percent(row.relative_drop),
+        "same answer": lambda row: percent(row.consistency),
+        "worst case": lambda row: percent(row.worst_case),
+    }
+    note = "Worst case: right as written and in every variant. On the original's line, of every perturbation."
+    return tabulate(f"{model}: what changed", rows, columns, note)
+
+
+def failures(summary: Summary, model: str) -> list[Table]:
+    def column(tag: Failure) -> Callable[[Result], str]:
+        return lambda row: number(row.failure_counts.get(tag))
+
+    columns = {"test type": lambda row: row.test_type, **{tag.value: column(tag) for tag in Failure}}
+    columns["format misses"] = lambda row: number(row.format_misses or None)
+    rows = summary.pooled(model)
+    notes = ["Errors are excluded from the scores."] if any(row.excluded for row in rows) else []
+    if any(row.format_misses for row in rows):
+        notes.append("A format miss is wrong only by commas or quotes, and still fails.")
+    return tabulate(f"{model}: failures", rows, columns, " ".join(notes))
+
+
+def metrics(summary: Summary, model: str) -> list[Table]:
+    results = [result for result in summary.metrics if result.model == model]
+    if all(result.metric == EXACT for result in results):
+        return []
+    rates = {(result.metric, result.test_type): result.pass_rate for result in results}
+
+    def column(metric: str) -> Callable[[str], str]:
+        return lambda test_type: percent(rates.get((metric, test_type)))
+
+    columns = {"test type": str, **{result.metric: column(result.metric) for result in results}}
+    return tabulate(f"{model}: pass rate by metric", summary.test_types, columns) + tabulate(
+        f"{model}: each metric against exact match",
+        (result for result in results if result.test_type is None and result.metric != EXACT),
+        {
+            "metric": lambda result: result.metric,
+            "graded": lambda result: number(result.n),
+            "agreement": lambda result: percent(result.agreement),
+            "passes that exact refuses": lambda result: number(result.passed_beyond_exact),
+            "fails that exact passes": lambda result: number(result.failed_despite_exact),
+        },
+        "To list where they differ: bbh-robust report RUN --disagreements",
+    )
+
+
+def _pass_rate(row: Result | None) -> str:
+    if row is None:
+        return MISSING
+    return NOT_APPLICABLE if row.inapplicable else starred(points(row.pass_rate), row.significant)
+
+
+def _total(row: Result, value: float | None, written: Callable[[float | None], str]) -> str:
+    return written(value) + "~" * (value is not None and row.bbh_complete is False)
+
+
+def _totals_note(rows: Sequence[Result]) -> str:
+    scored = [row for row in rows if row.bbh_score is not None]
+    if not scored:
+        return "The harmonic mean is of each task's percentage plus one." * any(row.bbeh_score for row in rows)
+    missing = "~ marks a mean with tasks missing, which is not the paper's figure. "
+    return missing * any(not row.bbh_complete for row in scored) + (
+        f"The paper's human raters have a 23-task mean of {points(scores.HUMAN_MEAN)}, "
+        f"and {points(scores.HUMAN_BEST)} at best."
+    )

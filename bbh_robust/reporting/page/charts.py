@@ -1,0 +1,128 @@
+"""Places figures on axes. Positions are percentages, so the charts fit any width."""
+
+from collections.abc import Iterable, Sequence
+from math import ceil, floor
+from typing import NamedTuple
+
+from bbh_robust.analysis import Result
+from bbh_robust.analysis.comparison import Gap
+from bbh_robust.analysis.ranking import Ranking
+from bbh_robust.analysis.stats import Interval
+from bbh_robust.analysis.wording import percent, points, span
+from bbh_robust.records import ORIGINAL
+from bbh_robust.reporting.table import starred
+
+_STEPS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.25, 0.5, 1.0)
+_MOST_STEPS = 5
+
+
+class Axis(NamedTuple):
+    step: float
+    first: int
+    last: int
+
+    @classmethod
+    def covering(cls, values: Iterable[float]) -> "Axis":
+        values = list(values)
+        axes = (cls(step, floor(min(values) / step), ceil(max(values) / step - 1e-9)) for step in _STEPS)
+        axis = next(axis for axis in axes if axis.last - axis.first <= _MOST_STEPS)
+        return axis._replace(last=max(axis.last, axis.first + 1))
+
+    def at(self, value: float) -> float:
+        return round(100 * (value / self.step - self.first) / (self.last - self.first), 2)
+
+    @property
+    def ticks(self) -> list[tuple[float, str]]:
+        values = (count * self.step for count in range(self.first, self.last + 1))
+        return [(self.at(value), f"{value * 100:z.0f}") for value in values]
+
+
+class Bar(NamedTuple):
+    """An estimate and its interval."""
+
+    label: str
+    series: int  # Which model, for its colour and shape.
+    value: float | None
+    interval: Interval | None
+    significant: bool | None = None  # None where nothing was tested.
+    absent: str = "not measured"
+
+    @property
+    def figure(self) -> str:
+        return starred(points(self.value), bool(self.significant))
+
+
+class Forest(NamedTuple):
+    unit: str
+    bars: Sequence[Bar]
+    axis: Axis
+
+
+class Point(NamedTuple):
+    rate: float
+    value: float
+    interval: Interval | None
+
+    @property
+    def description(self) -> str:
+        return f"rate {self.rate:g}: {percent(self.value)}" + f" ({span(self.interval)})" * bool(self.interval)
+
+
+class Sweep(NamedTuple):
+    perturbation: str
+    lines: dict[int, list[Point]]  # By series.
+    x: Axis
+    y: Axis
+
+
+def drop_forest(rows: Sequence[Result], models: Sequence[str]) -> Forest | None:
+    """From pooled rows. The models' bars for one test type are adjacent."""
+    test_types = list(dict.fromkeys(row.test_type for row in rows))
+    bars = [
+        Bar(row.test_type, models.index(row.model), row.drop, row.drop_ci, row.significant, _absence(row))
+        for row in sorted(rows, key=lambda row: test_types.index(row.test_type))
+        if row.perturbation != ORIGINAL
+    ]
+    return _forest("drop, in points", bars)
+
+
+def ranking_forest(ranking: Ranking, models: Sequence[str]) -> Forest | None:
+    drops = [Bar(each.name, models.index(each.name), each.drop, each.drop_ci) for each in ranking.standings]
+    rates = [Bar(each.name, models.index(each.name), each.accuracy, each.accuracy_ci) for each in ranking.standings]
+    return _forest("mean drop over all perturbations, in points", drops) or _forest("accuracy as written, %", rates)
+
+
+def gap_forest(gaps: Sequence[Gap], models: Sequence[str]) -> Forest | None:
+    bars = [Bar(gap.task, models.index(gap.model), gap.gap, gap.gap_ci) for gap in gaps]
+    return _forest("BBH minus fresh, in points", sorted(bars, key=lambda bar: bar.label))
+
+
+def sweeps(rows: Sequence[Result], models: Sequence[str], from_original: bool) -> list[Sweep]:
+    """A chart for each perturbation that ran at several rates. All share their axes, so that slopes compare."""
+    charts: dict[str, dict[int, list[Point]]] = {}
+    for row in rows:
+        if row.rate is not None and row.pass_rate is not None:
+            line = charts.setdefault(row.perturbation, {}).setdefault(models.index(row.model), [])
+            if from_original and not line and row.original_accuracy is not None:
+                line.append(Point(0, row.original_accuracy, None))
+            line.append(Point(row.rate, row.pass_rate, row.pass_rate_ci))
+    swept = {
+        name: lines
+        for name, lines in charts.items()
+        if len({point.rate for line in lines.values() for point in line if point.interval}) > 1
+    }
+    drawn = [point for lines in swept.values() for line in lines.values() for point in line]
+    if not drawn:
+        return []
+    x = Axis.covering([0, *(point.rate for point in drawn)])
+    y = Axis.covering(value for point in drawn for value in point.interval or [point.value])
+    return [Sweep(name, lines, x, y) for name, lines in swept.items()]
+
+
+def _forest(unit: str, bars: Sequence[Bar]) -> Forest | None:
+    bounds = [bound for bar in bars for bound in bar.interval or ()]
+    return Forest(unit, bars, Axis.covering([0, *bounds])) if bounds else None
+
+
+def _absence(row: Result) -> str:
+    return "applies to no case" if row.inapplicable else "no original to pair with" if row.n else "not measured"

@@ -1,0 +1,67 @@
+"""The grid of tasks by test types."""
+
+from bisect import bisect
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from bbh_robust.analysis import Result, Summary
+from bbh_robust.analysis.wording import MISSING, counted, estimate, number, percent, points, span
+from bbh_robust.reporting.table import NOT_APPLICABLE
+
+SHADES = (0.02, 0.05, 0.1, 0.2)  # The size of change at which each darker shade begins.
+_DARKEST_UNLESS_SIGNIFICANT = 1  # Or the noise of small cells would be the loudest thing on the page.
+
+
+class HeatCell(NamedTuple):
+    figure: str
+    change: str
+    shade: str  # A class in report.css.
+    description: str
+
+
+class HeatRow(NamedTuple):
+    task: int | None  # Its place among the tasks; None for the pool.
+    cells: Sequence[HeatCell]
+
+
+def heat_map(summary: Summary, model: str) -> list[HeatRow]:
+    results = {(row.task, row.test_type): row for row in summary.results if row.model == model}
+    present = {task for task, _ in results}
+    tasks: list[tuple[int | None, str | None]] = [(None, None)] if len(present) > 2 else []
+    tasks += [(place, task) for place, task in enumerate(summary.tasks) if task in present]
+    return [HeatRow(place, [_cell(results.get((task, each))) for each in summary.test_types]) for place, task in tasks]
+
+
+def _cell(row: Result | None) -> HeatCell:
+    if row is not None and row.inapplicable:
+        return HeatCell(NOT_APPLICABLE, "", "empty", "Applies to no case.")
+    if row is None or row.pass_rate is None:
+        excluded = f" {number(row.excluded)} excluded for errors." if row and row.excluded else ""
+        return HeatCell(MISSING, "", "empty", "No case was scored." + excluded)
+    figure = f"{row.pass_rate:.0%}" if row.pass_rate <= 0.99 or row.pass_rate == 1 else percent(row.pass_rate)
+    if row.drop is None:
+        return HeatCell(figure, "at chance" * row.at_chance, "plain", _description(row))
+    size = points(abs(row.drop))
+    level = bisect(SHADES, abs(row.drop))
+    level = max(level, _DARKEST_UNLESS_SIGNIFICANT + 1) if row.significant else min(level, _DARKEST_UNLESS_SIGNIFICANT)
+    arrow, side = ("▼", "drop") if row.drop > 0 else ("▲", "gain")
+    change = "0" if size == "0.0" else f"{arrow}{size}{'*' * row.significant}"
+    return HeatCell(figure, change, f"{side}{level}", _description(row))
+
+
+def _description(row: Result) -> str:
+    parts = [f"Passes {percent(row.pass_rate)} of {counted(row.n, 'case')} ({span(row.pass_rate_ci)})"]
+    if row.pairs:
+        parts += [
+            f"drop {estimate(row.drop, row.drop_ci)}, {'not ' * (not row.significant)}significant",
+            f"{number(row.right_to_wrong)} right to wrong, {number(row.wrong_to_right)} wrong to right",
+            f"same answer {percent(row.consistency)}",
+        ]
+    optional = {
+        f"guessing scores {percent(row.chance)}": row.chance and not row.pairs,
+        f"drop on repeating {points(row.repeat_drop)}": row.repeat_drop is not None,
+        f"{percent(row.rate_reached)} of words edited": row.rate_reached,
+        f"{number(row.not_applicable)} not applicable": row.not_applicable,
+        f"{number(row.excluded)} excluded": row.excluded,
+    }
+    return "; ".join(parts + [text for text, wanted in optional.items() if wanted]) + "."

@@ -1,0 +1,89 @@
+"""Fills the templates. Styles and scripts are inlined, and the page's policy allows those and nothing else."""
+
+import re
+from base64 import b64encode
+from collections.abc import Sequence
+from functools import cache
+from hashlib import sha256
+from importlib.resources import files
+from typing import TYPE_CHECKING
+
+from markupsafe import Markup, escape
+
+from bbh_robust.analysis import Comparison, Summary, wording
+from bbh_robust.provenance import Explanation
+from bbh_robust.records import Exchange, Verdict
+from bbh_robust.reporting import explanations, model_tables, run_tables
+from bbh_robust.reporting.page import charts
+from bbh_robust.reporting.page.cases import case_data
+from bbh_robust.reporting.page.heat_map import heat_map
+from bbh_robust.reporting.signature import signature_fields
+from bbh_robust.reporting.table import Marked
+from bbh_robust.reporting.text import printable
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+
+def render_html(
+    summary: Summary,
+    verdicts: Sequence[Verdict],
+    exchanges: Sequence[Exchange],
+    explanation: Explanation | None = None,
+) -> str:
+    """A whole document. Within another page, such as a notebook, it belongs in an iframe."""
+    cases = case_data(summary, verdicts, exchanges)
+    return _render(
+        "report.html.j2", summary=summary, cases=cases, case_json=Markup(cases.json), explanation=explanation
+    )
+
+
+def render_comparison_html(comparison: Comparison) -> str:
+    return _render("comparison.html.j2", comparison=comparison)
+
+
+def _render(template: str, **content: object) -> str:
+    style, script = _asset("page.css", "figures.css", "cases.css"), _asset("controls.js", "cases.js")
+    policy = (
+        f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; base-uri 'none'; form-action 'none'"
+    )
+    return _environment().get_template(template).render(content, style=style, script=script, policy=Markup(policy))
+
+
+@cache
+def _environment() -> "Environment":
+    from jinja2 import Environment, PackageLoader, StrictUndefined  # Only here, to keep start-up short.
+
+    environment = Environment(
+        loader=PackageLoader(__package__, "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value,
+    )
+    environment.filters["breakable"] = _breakable
+    environment.tests["marked"] = lambda cell: isinstance(cell, Marked)
+    environment.globals.update(
+        charts=charts,
+        explanations=explanations,
+        heat_map=heat_map,
+        model_tables=model_tables,
+        run_tables=run_tables,
+        signature_fields=signature_fields,
+        wording=wording,
+    )
+    return environment
+
+
+def _breakable(name: str) -> Markup:
+    """Lets a long name wrap where its words meet."""
+    return Markup("<wbr>").join(map(escape, re.split(r"(?<=[_/+])|(?=@)", printable(name))))
+
+
+def _asset(*names: str) -> Markup:
+    return Markup("\n".join(files(__package__).joinpath("assets", name).read_text("utf-8") for name in names))
+
+
+def _hash(content: str) -> str:
+    return f"'sha256-{b64encode(sha256(content.encode()).digest()).decode()}'"

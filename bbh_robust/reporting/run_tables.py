@@ -1,0 +1,178 @@
+"""The tables about a whole run, or several. Each function gives no table where there is nothing to show."""
+
+from collections.abc import Sequence
+
+from bbh_robust.analysis import GateResult, Summary
+from bbh_robust.analysis.comparison import Gap
+from bbh_robust.analysis.ranking import Difference, Measure, Ranking
+from bbh_robust.analysis.wording import MISSING, counted, number, percent, points, span
+from bbh_robust.provenance import Usage
+from bbh_robust.reporting.table import Marked, Table, starred, tabulate
+
+_MEASURES: dict[Measure, str] = {
+    "drop": "Difference in drops",
+    "drop_where_both_right": "Difference in drops, on the cases that both got right",
+    "accuracy": "Difference in accuracy as written",
+}
+
+
+def scope(summary: Summary) -> str:
+    info = summary.info
+    whole = sum(info.task_sizes.values())
+    cases = f"{summary.cases:,} of {whole:,} cases" if summary.cases < whole else counted(summary.cases, "case")
+    return f"{info.signature.dataset}: {cases} in {counted(len(summary.tasks), 'task')}"
+
+
+def standings(ranking: Ranking) -> list[Table]:
+    by_drop = any(standing.drop is not None for standing in ranking.standings)
+    note = "On the cases that all have." if ranking.same_cases else "Each on its own cases: these are not comparable."
+    return tabulate(
+        "Models, the least sensitive first" if by_drop else "Models, the most accurate first",
+        ranking.standings,
+        {
+            "model": lambda each: each.name,
+            "cases": lambda each: number(each.n),
+            "as written": lambda each: percent(each.accuracy),
+            "mean drop": lambda each: points(each.drop),
+            "95% interval": lambda each: span(each.drop_ci if by_drop else each.accuracy_ci),
+            "relative drop": lambda each: percent(each.relative_drop),
+        },
+        note,
+    )
+
+
+def differences(ranking: Ranking, neighbours_only: bool = False) -> list[Table]:
+    places = {standing.name: place for place, standing in enumerate(ranking.standings, 1)}
+    overall = [
+        each
+        for each in ranking.differences
+        if each.test_type is None and (places[each.first] == places[each.second] + 1 or not neighbours_only)
+    ]
+    return [
+        table
+        for measure, title in _MEASURES.items()
+        for table in tabulate(
+            title + " (neighbours in the ranking)" * neighbours_only,
+            (each for each in overall if each.measure == measure),
+            {
+                "pair": lambda each: f"{each.first} minus {each.second}",
+                "cases": lambda each: number(each.n),
+                "points": lambda each: starred(points(each.difference), each.significant),
+                "95% interval": lambda each: span(each.difference_ci),
+                "verdict": _verdict,
+            },
+        )
+    ]
+
+
+def differences_by_test_type(ranking: Ranking) -> list[Table]:
+    rows = [each for each in ranking.differences if each.test_type is not None]
+    if len({each.test_type for each in rows}) < 2:
+        return []
+    one_pair = len(ranking.standings) == 2
+    return tabulate(
+        "Difference in drops, by test type" + " (the significant ones)" * (not one_pair),
+        (each for each in rows if one_pair or each.significant),
+        {
+            "pair": lambda each: f"{each.first} minus {each.second}",
+            "test type": lambda each: each.test_type or "",
+            "points": lambda each: starred(points(each.difference), each.significant),
+            "95% interval": lambda each: span(each.difference_ci),
+            "verdict": _verdict,
+        },
+        labels=2,
+    )
+
+
+def gaps(rows: Sequence[Gap]) -> list[Table]:
+    return [
+        table
+        for model in dict.fromkeys(row.model for row in rows)
+        for table in tabulate(
+            f"{model}: accuracy as written, BBH against fresh",
+            (row for row in rows if row.model == model),
+            {
+                "task": lambda row: row.task,
+                "BBH": lambda row: percent(row.bbh_accuracy),
+                "fresh": lambda row: percent(row.fresh_accuracy),
+                "gap": lambda row: points(row.gap),
+                "95% interval": lambda row: span(row.gap_ci),
+            },
+        )
+    ]
+
+
+def worst_cells(summary: Summary, most: int) -> list[Table]:
+    several = len(summary.models) > 1
+    return tabulate(
+        "Clearest drops within a task",
+        summary.worst_cells()[:most],
+        {
+            "where": lambda row: f"{row.model}, " * several + f"{row.test_type} on {row.task}",
+            "cases": lambda row: number(row.pairs),
+            "drop": lambda row: starred(points(row.drop), row.significant),
+            "95% interval": lambda row: span(row.drop_ci),
+        },
+    )
+
+
+def reach(summary: Summary) -> list[Table]:
+    """Every model is asked the same questions, so any one's rows will do."""
+    rows = [row for row in summary.pooled(summary.models[0]) if row.perturbed] if summary.models else []
+    return tabulate(
+        "How far the perturbations reached",
+        (row for row in rows if row.share_changed is not None),
+        {
+            "test type": lambda row: row.test_type,
+            "cases changed": lambda row: percent(row.share_changed),
+            "not applicable": lambda row: number(row.not_applicable),
+            "rate asked": lambda row: percent(row.rate),
+            "rate reached": lambda row: percent(row.rate_reached),
+        },
+    )
+
+
+def usage(rows: Sequence[Usage]) -> list[Table]:
+    return tabulate(
+        "Usage",
+        rows,
+        {
+            "model": lambda row: row.model + " (judge)" * (row.role == "judge"),
+            "replies": lambda row: number(row.replies),
+            "from store": lambda row: number(row.from_store),
+            "tokens in": lambda row: _tokens(row.prompt_tokens),
+            "tokens out": lambda row: _tokens(row.completion_tokens),
+            "cost": lambda row: _dollars(row.cost),
+            "paid now": lambda row: MISSING if row.spent is None else _dollars(row.spent),
+            "median latency": lambda row: _seconds(row.median_latency),
+            "p95 latency": lambda row: _seconds(row.p95_latency),
+        },
+    )
+
+
+def gate_sentence(gate: GateResult) -> str:
+    checks = counted(len(gate.checks), "check")
+    return f"Gate passed: {checks}." if gate.passed else f"Gate FAILED: {len(gate.failures)} of {checks}."
+
+
+def gate_lines(gate: GateResult, most: int) -> list[str]:
+    lines = [f"{check.subject}: {check.detail}." for check in gate.failures]
+    return lines[:most] + [f"{len(lines) - most} more are in report.json."] * (len(lines) > most) + list(gate.notes)
+
+
+def _verdict(difference: Difference) -> str:
+    return Marked("they differ") if difference.significant else "cannot be told apart"
+
+
+def _tokens(count: int | None) -> str:
+    return "unknown" if count is None else f"{count / 1e6:.1f}M" if count >= 1e6 else number(count)
+
+
+def _dollars(cost: float | None) -> str:
+    if cost is None:
+        return "unknown"
+    return "<$0.0001" if 0 < cost < 0.0001 else f"${cost:.4f}" if 0 < cost < 1 else f"${cost:,.2f}"
+
+
+def _seconds(latency: float | None) -> str:
+    return MISSING if latency is None else f"{latency * 1000:.0f} ms" if latency < 1 else f"{latency:.1f} s"

@@ -1,0 +1,78 @@
+"""Reports for the terminal: the finding first, then the tables."""
+
+from collections.abc import Iterable, Sequence
+
+from bbh_robust.analysis import Caution, Comparison, GateResult, Summary
+from bbh_robust.provenance import Explanation
+from bbh_robust.reporting import explanations, outline, run_tables
+from bbh_robust.reporting.layout import BOLD, FAINT, GREEN, RED, YELLOW, Screen
+from bbh_robust.reporting.signature import signature_line
+
+_MOST_GATE_FAILURES = 12
+_MOST_FINDINGS = 20
+_INDENT = "  "
+
+
+def render_terminal(summary: Summary, *, color: bool, width: int = 80) -> str:
+    screen = Screen(color, width)
+    tables = outline.main_tables(summary) + outline.detail_tables(summary) if summary.cases else []
+    footer = [*outline.left_out(summary), run_tables.scope(summary), signature_line(summary.info.signature)]
+    return _joined(
+        _opening(screen, summary.headline, summary.notices),
+        *map(screen.table, tables),
+        _warnings(screen, summary.warnings),
+        _list(screen, footer, FAINT),
+        _gate(screen, summary.gate) if summary.gate else "",
+    )
+
+
+def render_comparison(comparison: Comparison, *, color: bool, width: int = 80) -> str:
+    screen = Screen(color, width)
+    return _joined(
+        _opening(screen, comparison.headline, comparison.notices),
+        *map(screen.table, outline.comparison_tables(comparison)),
+        _warnings(screen, comparison.warnings),
+        _list(screen, (f"{label}: {signature_line(each)}" for label, each in comparison.signatures.items()), FAINT),
+    )
+
+
+def render_explanation(explanation: Explanation, *, color: bool, width: int = 80) -> str:
+    screen = Screen(color, width)
+    findings = explanations.explained(explanation)
+    lines = [
+        screen.paragraph(text, style, _INDENT)
+        for finding in findings[:_MOST_FINDINGS]
+        for text, style in (
+            (explanations.finding_sentence(finding), ""),
+            (_INDENT + explanations.finding_source(finding), FAINT),
+        )
+    ]
+    if len(findings) > _MOST_FINDINGS:
+        lines.append(screen.paragraph(f"{len(findings) - _MOST_FINDINGS:,} more are in explain.jsonl."))
+    return _joined(
+        screen.paragraph(explanations.explanation_sentence(explanation), BOLD),
+        "\n".join(lines),
+        *map(screen.table, explanations.blame_tables(explanation)),
+    )
+
+
+def _opening(screen: Screen, headline: Sequence[str], notices: Sequence[str]) -> str:
+    return _joined(screen.paragraph(" ".join(headline), BOLD), _list(screen, (f"Note: {n}" for n in notices), YELLOW))
+
+
+def _warnings(screen: Screen, warnings: Sequence[Caution]) -> str:
+    return _list(screen, (f"Warning: {warning.message}" for warning in warnings), YELLOW)
+
+
+def _gate(screen: Screen, gate: GateResult) -> str:
+    verdict = screen.paragraph(run_tables.gate_sentence(gate), GREEN if gate.passed else RED)
+    reasons = _list(screen, (f"- {line}" for line in run_tables.gate_lines(gate, _MOST_GATE_FAILURES)))
+    return f"{verdict}\n{reasons}".rstrip()
+
+
+def _list(screen: Screen, items: Iterable[str], style: str = "") -> str:
+    return "\n".join(screen.paragraph(item, style, _INDENT) for item in items)
+
+
+def _joined(*blocks: str) -> str:
+    return "\n\n".join(filter(None, blocks))

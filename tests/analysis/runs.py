@@ -1,0 +1,85 @@
+"""Made-up runs, whose true rates and drops are known."""
+
+from dataclasses import replace
+from random import Random
+
+from bbh_robust.provenance import RunInfo, Signature
+from bbh_robust.records import ORIGINAL, Failure, Verdict
+
+SIGNATURE = Signature(
+    version="1.2.3",
+    dataset="bbh",
+    revision="abc123",
+    prompt="cot",
+    decoding={"m": {"temperature": 0}},
+    seed=0,
+    rates=(0.1,),
+    protect="strict",
+    variants=1,
+    samples=1,
+    extractor="auto",
+    metrics=("exact",),
+    expected="gold",
+)
+
+
+def run_info(coverage=(), usage=(), notices=(), partial=None, task_sizes=None, **signature):
+    signed = replace(SIGNATURE, **signature)
+    return RunInfo(signed, "2026-01-02T03:04:05Z", tuple(coverage), tuple(usage), notices, partial, task_sizes or {})
+
+
+def verdict(index, right, perturbation=ORIGINAL, *, model="m", task="navigate", **changes):
+    """`right` is None for a reply that is excluded. Targets alternate between Yes and No."""
+    target, other = ("Yes", "No") if index % 2 else ("No", "Yes")
+    answer = None if right is None else target if right else other
+    failure = Failure.ADAPTER_ERROR if right is None else None if right else Failure.WRONG_ANSWER
+    rate = None if perturbation in (ORIGINAL, "repeat") else 0.1
+    made = Verdict(
+        model,
+        task,
+        index,
+        perturbation,
+        rate,
+        0,
+        0,
+        answer,
+        answer,
+        target,
+        right,
+        right,
+        failure,
+        {"exact": right},
+        0.5,
+    )
+    return made._replace(**changes) if changes else made
+
+
+def marks(pattern, perturbation=ORIGINAL, **changes):
+    """A verdict for each character: 1 is right, 0 wrong, x excluded, and a space is a case that was not asked."""
+    values = {"1": True, "0": False, "x": None}
+    return [verdict(index, values[mark], perturbation, **changes) for index, mark in enumerate(pattern) if mark != " "]
+
+
+def simulate(seed, *, tasks, cases, drops, accuracy=0.75, noise=0.1, variants=1, model="m"):
+    """`drops` maps a perturbation, or a perturbation and a task, to the true drop there.
+
+    An answer is drawn afresh with probability `noise`. A drop strikes all the variants of a case together.
+    """
+    rng = Random(seed)
+    verdicts = []
+    for task in tasks:
+        for index in range(cases):
+            right = rng.random() < accuracy
+            verdicts.append(verdict(index, right, model=model, task=task))
+            for perturbation in (key for key in drops if isinstance(key, str)):
+                struck = rng.random() < drops.get((perturbation, task), drops[perturbation]) / accuracy
+                for number in range(variants):
+                    still = (rng.random() < accuracy if rng.random() < noise else right) and not struck
+                    made = verdict(index, still, perturbation, model=model, task=task)
+                    verdicts.append(made._replace(number=number) if number else made)
+    return verdicts
+
+
+def row(summary, perturbation=ORIGINAL, task=None, model="m"):
+    (found,) = (r for r in summary.results if (r.model, r.test_type, r.task) == (model, perturbation, task))
+    return found
