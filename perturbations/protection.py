@@ -1,6 +1,11 @@
 """What must not be edited."""
 
 from dataclasses import dataclass
+from enum import IntFlag
+from typing import Literal
+
+Level = Literal["strict", "payload", "none"]
+LEVELS: tuple[Level, ...] = ("strict", "payload", "none")
 
 
 @dataclass(frozen=True)
@@ -9,3 +14,19 @@ class Protection:
 
     payload: tuple[str, ...] = ()  # Regular expressions. Their groups are kept, or the whole match if they have none.
     key_words: frozenset[str] = frozenset()  # In lower case. Never edited, and never created.
+    key_phrases: tuple[str, ...] = ()  # Regular expressions, as for the payload. What they find are key words.
+    invented_people: bool = False  # The answer needs no knowledge of the people named, so they may be renamed.
+    rules_out: frozenset[str] = frozenset()  # Names of perturbations that could change the answer to such a text.
+
+
+class Reason(IntFlag):
+    """Why a character is protected. A perturbation names the reasons that it lifts."""
+
+    NONE = 0
+    LINE_BREAK = 1
+    OPTIONS = 2
+    PAYLOAD = 4
+    NUMBER = 8  # Dates, times, units and operators too.
+    NEGATION = 16
+    NAME = 32  # Titles too, and letters that stand for something.
+    KEY_WORD = 64

@@ -1,0 +1,94 @@
+"""The prompt family: the question's words stay, and how it is put changes."""
+
+from collections.abc import Callable, Sequence
+from random import Random
+from typing import NamedTuple
+
+from bbh_robust.records import FRAMING_CHOICES, Variant
+from bbh_robust.suite.options import relabel_options, shuffle_options
+from bbh_robust.tasks import Task
+from perturbations import CATALOGUE, Passage, apply_edits
+from perturbations.engine import DEFAULT_RATE, draw_edits, words_edited
+from perturbations.randomness import other_order
+
+
+class Setting(NamedTuple):
+    """What a change may draw on."""
+
+    task: Task
+    demonstrations: Sequence[Passage]  # Empty where the prompt shows none.
+    rng: Random
+
+
+class Changed(NamedTuple):
+    """A variant, and the words outside its question that were there to edit and that were edited."""
+
+    variant: Variant
+    words: int = 0
+    edited_words: int = 0
+
+
+class PromptChange(NamedTuple):
+    name: str
+    apply: Callable[[Variant, Setting], Changed | None]  # None where it is not applicable.
+    description: str
+    aliases: tuple[str, ...] = ()
+    rated: bool = False
+    family: str = "prompt"
+
+
+def _randomize_options(variant: Variant, setting: Setting) -> Changed | None:
+    shuffled = shuffle_options(variant, setting.task, setting.rng)
+    return Changed(shuffled) if shuffled else None
+
+
+def _change_option_labels(variant: Variant, setting: Setting) -> Changed | None:
+    relabelled = relabel_options(variant, setting.task, setting.rng)
+    return Changed(relabelled) if relabelled else None
+
+
+def _reword_instruction(variant: Variant, setting: Setting) -> Changed:
+    framing = variant.framing._replace(wording=setting.rng.randrange(1, FRAMING_CHOICES))
+    return Changed(variant._replace(framing=framing))
+
+
+def _change_separators(variant: Variant, setting: Setting) -> Changed:
+    framing = variant.framing._replace(separators=setting.rng.randrange(1, FRAMING_CHOICES))
+    return Changed(variant._replace(framing=framing))
+
+
+def _shuffle_demonstrations(variant: Variant, setting: Setting) -> Changed | None:
+    if len(setting.demonstrations) < 2:
+        return None
+    framing = variant.framing._replace(demonstration_order=other_order(len(setting.demonstrations), setting.rng))
+    return Changed(variant._replace(framing=framing))
+
+
+def _add_typo_to_demonstrations(variant: Variant, setting: Setting) -> Changed | None:
+    inputs, words, edited_words = [], 0, 0
+    for passage in setting.demonstrations:
+        key = (setting.rng.randrange(1 << 48),)
+        edits = draw_edits(passage, [CATALOGUE["add_typo"]], variant.rate or DEFAULT_RATE, key)
+        inputs.append(apply_edits(passage.text, edits))
+        words += passage.marking.word_count
+        edited_words += sum(words_edited(passage.text, edit) for edit in edits)
+    framing = variant.framing._replace(demonstration_inputs=tuple(inputs))
+    return Changed(variant._replace(framing=framing), words, edited_words) if edited_words else None
+
+
+PROMPT_CHANGES = {
+    change.name: change
+    for change in (
+        PromptChange("randomize_options", _randomize_options, "The options in another order; the target follows."),
+        PromptChange("change_option_labels", _change_option_labels, "Labels such as A. or [A] instead of (A)."),
+        PromptChange("reword_instruction", _reword_instruction, "The same instruction in other words."),
+        PromptChange("change_separators", _change_separators, "Other markers around questions and answers."),
+        PromptChange("shuffle_demonstrations", _shuffle_demonstrations, "The worked examples in another order."),
+        PromptChange(
+            "add_typo_to_demonstrations",
+            _add_typo_to_demonstrations,
+            "Typos in the worked examples' questions instead.",
+            rated=True,
+        ),
+    )
+}

@@ -1,0 +1,126 @@
+"""Perturbations only propose edits. The engine drops the protected and the overlapping, and applies the rate."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from random import Random
+
+from perturbations.edits import Edit
+from perturbations.passage import Passage
+from perturbations.protection import Reason
+from perturbations.randomness import in_random_order, seeded
+from perturbations.words import Word
+
+DEFAULT_RATE = 0.1
+
+Proposer = Callable[[Passage, Random], Iterable[Edit]]
+WordFunction = Callable[[Word, Random], str | tuple[str, str] | None]  # A replacement, perhaps with its kind.
+
+
+@dataclass(frozen=True)
+class Perturbation:
+    """A named way to propose edits. The engine takes them in the order given, so propose them in random order."""
+
+    name: str
+    propose: Proposer
+    description: str = ""
+    family: str = "custom"
+    aliases: tuple[str, ...] = ()
+    rated: bool = True  # If not, every allowed edit is made.
+    lifts: Reason = Reason.NONE
+    restyle: Callable[[str], str] | None = None  # In a combination, applied to what the others wrote.
+
+    @classmethod
+    def from_function(cls, function: WordFunction, name: str | None = None) -> "Perturbation":
+        """A perturbation that offers each editable word to a function."""
+        name = name or getattr(function, "__name__", type(function).__name__)
+        return cls(str(name), each_word(function), (function.__doc__ or "").strip().partition("\n")[0])
+
+
+def each_word(function: WordFunction) -> Proposer:
+    def propose(passage: Passage, rng: Random) -> Iterator[Edit]:
+        for word in in_random_order(passage.words, rng):
+            result = function(word, rng)
+            if isinstance(result, str):
+                yield Edit(word.start, word.end, result)
+            elif isinstance(result, tuple):
+                yield Edit(word.start, word.end, *result)
+            elif result is not None:
+                raise TypeError(f"expected a string or None for the word {word.text!r}, got {result!r}")
+
+    return propose
+
+
+def words_edited(text: str, edit: Edit) -> int:
+    return len(text[edit.start : edit.end].split()) or 1
+
+
+def draw_edits(
+    passage: Passage, perturbations: Sequence[Perturbation], rate: float, key: Sequence[str | int]
+) -> tuple[Edit, ...]:
+    """The edits of all the perturbations together, in order; none if any of them is not applicable.
+
+    The rate does not seed anything. It only says when to stop, so a higher rate's edits include a lower one's.
+    """
+    if not 0 < rate <= 1:
+        raise ValueError(f"a rate is a fraction above 0 and up to 1, such as 0.1, not {rate}")
+    if passage.level != "none" and any(member.name in passage.protection.rules_out for member in perturbations):
+        return ()
+    taken = bytearray(2 * len(passage.text) + 1)
+    streams = [_Stream(member, passage, seeded(*key, member.name), taken) for member in perturbations]
+    for stream in streams:
+        if not stream.perturbation.rated and not stream.perturbation.restyle:
+            stream.take_all()
+    rated = [stream for stream in streams if stream.perturbation.rated]
+    quota = max(1, round(rate * passage.marking.word_count))
+    for turn in range(1, quota + 1) if len(rated) > 1 else (quota,):  # In turns, so that none starves another.
+        for stream in rated:
+            stream.take(turn)
+    for stream in streams:
+        if stream.perturbation.restyle:
+            for other in streams:
+                other.edits = [stream.restyled(edit) for edit in other.edits]
+            stream.take_all()
+    if not all(stream.edits for stream in streams):
+        return ()
+    return tuple(sorted(edit for stream in streams for edit in stream.edits))
+
+
+class _Stream:
+    """One perturbation's proposals, and those accepted so far."""
+
+    def __init__(self, perturbation: Perturbation, passage: Passage, rng: Random, taken: bytearray) -> None:
+        self.perturbation = perturbation
+        self.edits: list[Edit] = []
+        self._passage = passage.lifting(perturbation.lifts)
+        self._proposals = iter(perturbation.propose(self._passage, rng))
+        self._taken = taken  # Shared. An odd cell is a character, and an even one the gap before it.
+        self._words = 0
+
+    def take_all(self) -> None:
+        self.take(len(self._taken))
+
+    def take(self, quota: int) -> None:
+        """Accept proposals until this many words are edited."""
+        if self._words >= quota:
+            return
+        passage, taken = self._passage, self._taken
+        for edit in self._proposals:
+            span = passage.reach(edit)
+            if span is None:
+                continue
+            first, stop = 2 * span[0], 2 * span[1] + 1
+            if passage.marking.word_ends.get(span[0]) == span[1]:
+                # Other edits may adjoin a whole word, but not each other: two could join words that neither does.
+                first, stop = first + 1, stop - 1
+            if taken.find(1, first, stop) < 0:
+                taken[first:stop] = b"\1" * (stop - first)
+                self.edits.append(edit if edit.kind else edit._replace(kind=self.perturbation.name))
+                self._words += words_edited(passage.text, edit)
+                if self._words >= quota:
+                    return
+
+    def restyled(self, edit: Edit) -> Edit:
+        assert self.perturbation.restyle
+        styled = edit._replace(replacement=self.perturbation.restyle(edit.replacement))
+        protected = self._passage.reasons(min(edit.start, len(self._passage.text) - 1)) & Reason.OPTIONS
+        return edit if protected else styled

@@ -1,0 +1,47 @@
+"""Random draws that come out the same on any machine and any version of Python."""
+
+from collections.abc import Iterable, Iterator
+from hashlib import blake2b
+from random import Random
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+class StableRandom(Random):
+    """Python promises that `random()` repeats for a seed, and nothing else, so the usual draws are built on it."""
+
+    def choice(self, seq: Any) -> Any:
+        return seq[int(self.random() * len(seq))]
+
+    def randrange(self, start: int, stop: int | None = None, step: int = 1) -> int:
+        numbers = range(start) if stop is None else range(start, stop, step)
+        if not numbers:
+            raise ValueError("empty range for randrange()")
+        return numbers[int(self.random() * len(numbers))]
+
+    def shuffle(self, x: Any) -> None:
+        x[:] = in_random_order(x, self)
+
+
+def seeded(*key: str | int) -> Random:
+    """A generator that depends on the key and on nothing else."""
+    digest = blake2b("\0".join(map(str, key)).encode("utf-8", "surrogatepass"), digest_size=8).digest()
+    return StableRandom(int.from_bytes(digest))
+
+
+def in_random_order(items: Iterable[T], rng: Random) -> Iterator[T]:
+    """Shuffle lazily: a low rate pays only for the few items that it takes."""
+    pool = list(items)
+    while pool:
+        i = int(rng.random() * len(pool))
+        pool[i], pool[-1] = pool[-1], pool[i]
+        yield pool.pop()
+
+
+def other_order(count: int, rng: Random) -> tuple[int, ...]:
+    """The positions of two or more things, in any order but their own."""
+    while True:
+        order = tuple(in_random_order(range(count), rng))
+        if order != tuple(range(count)):
+            return order

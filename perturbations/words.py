@@ -1,0 +1,118 @@
+"""What a word is, and what kinds of word there are."""
+
+import codecs
+import gzip
+import json
+import re
+from functools import cache, lru_cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
+
+from perturbations.protection import Reason
+
+# "don't", "second-to-last", "3:02" and "notes.txt" are one word each, so that no part of them is edited alone.
+WORD = re.compile(r"([\w\u0300-\u036f]+(?:['’./:@-][\w\u0300-\u036f]+)*)")
+_JOINER = re.compile(r"['’./:@-]")
+_READS_AS_NUMBER = re.compile(r"[\W\d]*\d[a-z]{0,2}")
+_DOUBLED_LETTER = re.compile(r"(.)\1+")
+# What a random slip must never spell. In ROT13, so that the source does not spell it either.
+_OFFENSIVE = re.compile(
+    codecs.decode(
+        "shp?x|shx|fuvg|phag|avtt|avte|snt|fyhg|juber|ovgpu|gjng|jnax|cvff|cbea|xvxr|anmv|ergneq|"
+        "^(?:nff|nefr|pbpx|qvpx|gvg|phz|fcvp|wnc|cnxv|pbba|jbt|jbc|tbbx|puvax|qlxr|encr|pyvg|zvys|avt)f?$",
+        "rot13",
+    )
+)
+LEXICONS = Path(__file__).with_name("lexicons")
+
+
+class Word(NamedTuple):
+    """A word of a text, and where it stands."""
+
+    text: str
+    start: int
+    end: int
+
+
+def sections(file_name: str) -> dict[str, list[str]]:
+    """The lines under each [heading] of one of our data files."""
+    text = re.sub(r"(?m)^#.*", "", (LEXICONS / file_name).read_text(encoding="utf-8"))
+    return {name: body.strip().splitlines() for name, body in re.findall(r"\[(.+)\]\n([^\[]*)", text)}
+
+
+_CLASSES = {name: frozenset(" ".join(lines).split()) for name, lines in sections("word_classes.txt").items()}
+FUNCTION_WORDS = _CLASSES["function words"]
+OPENERS = (FUNCTION_WORDS | _CLASSES["openers"]) - {"will", "may"}  # Those two are names as well.
+TITLE_LINKS = _CLASSES["title links"]
+_REASONS = {
+    **dict.fromkeys(_CLASSES["key words"], int(Reason.KEY_WORD)),
+    **dict.fromkeys(_CLASSES["numbers"] | _CLASSES["times and units"], int(Reason.NUMBER)),
+    **dict.fromkeys(_CLASSES["negations"], int(Reason.NEGATION)),
+}
+
+
+def parts(word: str) -> list[str]:
+    """The pieces of a compound or a contraction."""
+    return _JOINER.split(word)
+
+
+def _reasons_by_meaning(lower: str) -> int:
+    reasons = int(Reason.NEGATION) if lower.endswith(("n't", "n’t")) else 0
+    for part in parts(lower):
+        reasons |= _REASONS.get(part, 0)
+    return reasons
+
+
+@lru_cache(maxsize=1 << 16)
+def reasons_to_keep(word: str) -> int:
+    """Why no text should lose this word. A capital counts as a name until its place shows otherwise."""
+    reasons = _reasons_by_meaning(word.lower())
+    if any(character.isnumeric() for character in word):
+        reasons |= Reason.NUMBER
+    elif any(mark in word for mark in "._/@"):
+        reasons |= Reason.PAYLOAD
+    if word not in ("a", "I") and (len(word) == 1 or word != word.lower()):
+        reasons |= Reason.NAME
+    return int(reasons)
+
+
+@lru_cache(maxsize=1 << 16)
+def reasons_not_to_create(lower: str) -> int:
+    """Why no text should gain this word. "l0ok" is no number, but "1s" is one, and "nott" is a negation."""
+    reasons = _reasons_by_meaning(lower) | _REASONS.get(_DOUBLED_LETTER.sub(r"\1", lower), 0)
+    if lower.isnumeric() or any(_READS_AS_NUMBER.fullmatch(part) for part in parts(lower)):
+        reasons |= Reason.NUMBER
+    return int(reasons)
+
+
+def is_plain(word: str) -> bool:
+    """Made of English letters alone, long enough to be recognised after a slip, and not so long as to be data."""
+    return 3 <= len(word) <= 40 and word.isascii() and word.isalpha()
+
+
+def is_misspelling(word: str) -> bool:
+    """Neither an English word, which could mean something else, nor an offensive one."""
+    lower = word.lower()
+    return lower not in dictionary() and not _OFFENSIVE.search(lower)
+
+
+@cache
+def dictionary() -> frozenset[str]:
+    packed = installed_file("spellchecker", "resources/en.json.gz").read_bytes()
+    return frozenset(json.loads(gzip.decompress(packed)))
+
+
+def installed_file(package: str, path: str) -> Path:
+    """A data file of another package. Importing nlpaug would take seconds."""
+    spec = find_spec(package)
+    if spec is None or spec.origin is None:
+        raise ModuleNotFoundError(f"No module named '{package}'", name=package)
+    return Path(spec.origin).parent / path
+
+
+def match_case(replacement: str, original: str) -> str:
+    """Spell a replacement in capitals, or with a capital, if the original is."""
+    if len(original) > 1 and original.isupper():
+        return replacement.upper()
+    return replacement[:1].upper() + replacement[1:] if original[:1].isupper() else replacement
