@@ -1,0 +1,14 @@
+"""How much a user's dataset may hold. Each limit is far above real use, and docs/datasets.md states them all."""
+
+MAX_CASES = 200_000
+MAX_TASKS = 1_000
+MAX_TASK_NAME = 200
+MAX_QUESTION = 250_000  # Characters, as are the next three.
+MAX_ANSWER = 10_000
+MAX_LINE = 1_000_000  # Of a CSV or TSV file.
+MAX_TOTAL_TEXT = 100_000_000
+MAX_OPTIONS = 26  # A to Z.
+MAX_ROWS = 1_100_000  # Blank ones count. A spreadsheet has room for 1,048,576, and some programs save them all.
+MAX_CELLS = 20_000_000
+MAX_WORKBOOK_TAGS = 5_000_000
+HEADER_SEARCH_ROWS = 50
