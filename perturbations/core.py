@@ -10,7 +10,7 @@ from perturbations.edits import Edit
 from perturbations.lexicon import Entry, FromLexicon, Lexicon, built_in
 from perturbations.passage import Passage
 from perturbations.randomness import in_random_order
-from perturbations.words import Word, installed_file, is_misspelling, is_plain, reasons_not_to_create
+from perturbations.words import Word, installed_file, is_harmless_slip, is_plain
 
 _TRIES = 8  # At most one slip in three spells another word, so this nearly always finds one that does not.
 _LONGEST_RUN = 3  # Of glyphs that are misread together.
@@ -45,7 +45,7 @@ def typo(word: Word, rng: Random) -> tuple[str, str] | None:
             new, kind = text[:i] + text[i + 1 :], "dropped letter"
         else:
             new, kind = text[:i] + text[i] + text[i:], "doubled letter"
-        if new != text and _is_harmless(new):
+        if new != text and is_harmless_slip(new):
             return new, kind
     return None
 
@@ -82,9 +82,5 @@ class Misreadings(FromLexicon):
             for start in range(len(word))
             for end in range(start + 1, min(start + _LONGEST_RUN, len(word)) + 1)
             for read, kind in self.lexicon.get(word[start:end], ())
-            if _is_harmless(new := word[:start] + read + word[end:])
+            if is_harmless_slip(new := word[:start] + read + word[end:])
         ]
-
-
-def _is_harmless(slip: str) -> bool:
-    return len(slip) >= 3 and is_misspelling(slip) and not reasons_not_to_create(slip.lower())

@@ -13,7 +13,7 @@ from perturbations.edits import Edit
 from perturbations.marking import Marking
 from perturbations.protection import LEVELS, Level, Protection, Reason
 from perturbations.regions import Span
-from perturbations.words import WORD, Word, is_misspelling, is_plain, reasons_not_to_create
+from perturbations.words import WORD, Word, is_harmless_slip, is_plain, reasons_not_to_create
 
 _MAY_BE_MISSPELLED = Reason.NAME | Reason.KEY_WORD  # At the payload level.
 _ALL_REASONS = 0xFF
@@ -122,7 +122,7 @@ class Passage:
     def _still_reads_as(self, new: str, old: str) -> bool:
         """One slip away from the original, and from no other word that matters here."""
         new, old = new.lower(), old.lower()
-        if not (is_plain(old) and re.fullmatch(r"\w{3,40}", new) and new[0] == old[0] and is_misspelling(new)):
+        if not (is_plain(old) and re.fullmatch(r"\w{3,40}", new) and new[0] == old[0] and is_harmless_slip(new)):
             return False
         shortenings = _shortenings(new)
         rivals = {word for form in shortenings for word in self._by_shortening.get(form, ())}

@@ -91,10 +91,11 @@ def is_plain(word: str) -> bool:
     return 3 <= len(word) <= 40 and word.isascii() and word.isalpha()
 
 
-def is_misspelling(word: str) -> bool:
-    """Neither an English word, which could mean something else, nor an offensive one."""
+@lru_cache(maxsize=1 << 15)
+def is_harmless_slip(word: str) -> bool:
+    """No English word, which could mean something else; nothing offensive; and nothing that reads as protected."""
     lower = word.lower()
-    return lower not in dictionary() and not _OFFENSIVE.search(lower)
+    return len(word) >= 3 and not (lower in dictionary() or _OFFENSIVE.search(lower) or reasons_not_to_create(lower))
 
 
 @cache
