@@ -2,12 +2,12 @@
 
 import csv
 import re
-from collections import Counter, deque
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 
 from bbh_robust.datasets.user_files.columns import REQUIRED_ROLES, Entry
-from bbh_robust.datasets.user_files.limits import MAX_LINE
+from bbh_robust.datasets.user_files.limits import MAX_LINE, MAX_ROWS
 from bbh_robust.datasets.user_files.tables import Row, Table
 from bbh_robust.errors import UsageError
 from bbh_robust.textfiles import read_text
@@ -17,8 +17,8 @@ _SEPARATOR_LINE = re.compile(r'"?sep=(?P<delimiter>[^\s"]|\t)"?[,;\t ]*\n', re.I
 _LINE = re.compile(r".+\n?|\n")
 
 
-class _QuoteError(UsageError):
-    """Quotes that CSV's rules cannot explain."""
+class _Misquoted(list[str]):
+    """Stands for a row whose quotes break CSV's rules. That is harmless in a title, and an error in the table."""
 
 
 def read_delimited(path: Path, named: Mapping[str, str], notices: list[str]) -> Iterator[Entry]:
@@ -35,44 +35,26 @@ def read_delimited(path: Path, named: Mapping[str, str], notices: list[str]) -> 
 
 def _find_table(text: str, delimiters: str, source: str, named: Mapping[str, str]) -> Table:
     """The delimiter is the one under which the file has a header. Counting them would be misled by prose."""
-    tables, errors = [], []
+    tables = []
     for delimiter in delimiters:
-        try:
-            quoted = delimiter != "\t" or _keeps_to_quoting(text, source)
-            tables.append(Table(source, _rows(text, delimiter, source, quoted), named))
-        except _QuoteError as error:
-            errors.append(error)
-        if tables and tables[-1].columns.is_header:
+        tables.append(Table(source, _rows(text, delimiter, source), named))
+        if tables[-1].columns.is_header:
             return tables[-1]
-    widest = max(tables, key=lambda table: len(table.header.cells), default=None)
-    if widest is None or (errors and len(widest.header.cells) < 2):
-        raise errors[0]
-    return widest
+    return max(tables, key=lambda table: len(table.header.cells))
 
 
-def _keeps_to_quoting(text: str, source: str) -> bool:
-    """Spreadsheets quote the cells of a TSV file. Other programs do not, and then a quote is just a character."""
-    try:
-        if '"' in text:
-            deque(Table(source, _rows(text, "\t", source, quoted=True), {}).rows, maxlen=0)
-    except _QuoteError:
-        return False
-    return True
-
-
-def _rows(text: str, delimiter: str, source: str, quoted: bool) -> Iterator[list[str]]:
+def _rows(text: str, delimiter: str, source: str, *, quoted: bool | None = None) -> Iterator[list[str]]:
+    if quoted is None:  # Spreadsheets quote a TSV file's cells. Other programs do not, and quotes are then text.
+        rows = islice(_rows(text, delimiter, source, quoted=True), MAX_ROWS)
+        quoted = delimiter != "\t" or '"' not in text or not any(isinstance(row, _Misquoted) for row in rows)
     quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     reader = csv.reader(_lines(text, source), delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True)
-    number = 1
-    try:
-        for cells in reader:
-            yield cells
-            number += 1
-    except csv.Error as error:
-        cause = f"a cell is over {MAX_LINE:,} characters long, or " if "limit" in str(error) else ""
-        raise _QuoteError(
-            f'{source}, row {number}: {cause}a quote is not closed where its cell ends. Inside quotes, write " as "".'
-        ) from error
+    while True:
+        try:
+            yield from reader
+            return
+        except csv.Error:
+            yield _Misquoted(['"'])
 
 
 def _lines(text: str, source: str) -> Iterator[str]:
@@ -84,24 +66,27 @@ def _lines(text: str, source: str) -> Iterator[str]:
 
 def _aligned(rows: Iterator[Row], table: Table) -> Iterator[Row]:
     """Refuse a row whose cells a bare delimiter has shifted: part of its question would pass for the answer."""
-    header = table.header.cells
-    named = max((position + 1 for position, name in enumerate(header) if name.strip()), default=0)
+    width = max((position + 1 for position, name in enumerate(table.header.cells) if name.strip()), default=0)
     # A shift pushes the last column out. If that is never blank, any shift leaves text outside.
-    shift_always_shows = any(named - 1 in table.columns.positions[role] for role in REQUIRED_ROLES)
-    widths: Counter[int] = Counter()
-    widest = table.header
+    shift_always_shows = any(width - 1 in table.columns.positions[role] for role in REQUIRED_ROLES)
+    lengths = set()
+    longest = table.header
     for row in rows:
-        if "".join(row.cells[len(header) :]).strip():
-            raise _shifted(row, table)
-        widths[len(row.cells)] += 1
-        widest = row if len(row.cells) > len(widest.cells) else widest
+        if isinstance(row.cells, _Misquoted):
+            raise UsageError(
+                f'{table.place(row)}: a quote is not closed where its cell ends. In quotes, write " as "".'
+            )
+        if "".join(row.cells[width:]).strip():
+            raise _shifted(row, table, width)
+        lengths.add(len(row.cells))
+        longest = row if len(row.cells) > len(longest.cells) else longest
         yield row
-    if widest is not table.header and len(widths) > 1 and not shift_always_shows:
-        raise _shifted(widest, table)
+    if longest is not table.header and len(lengths) > 1 and not shift_always_shows:
+        raise _shifted(longest, table, width)
 
 
-def _shifted(row: Row, table: Table) -> UsageError:
+def _shifted(row: Row, table: Table, width: int) -> UsageError:
     return UsageError(
-        f"{table.place(row)}: {len(row.cells)} cells under a header of {len(table.header.cells)}. "
-        "Put quotes round a cell that holds the separator."
+        f"{table.place(row)}: {len(row.cells)} cells under a header of {width}. "
+        "Put quotes round a cell that holds the separator, and give every column a name."
     )

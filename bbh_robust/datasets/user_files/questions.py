@@ -73,7 +73,7 @@ def _with_options(question: str, choices: Sequence[str]) -> str:
 def _choices(cells: Sequence[Any], place: str) -> list[str]:
     """The options in one cell, or in a column each."""
     listed = _split(cells[0], place) if len(cells) == 1 else cells
-    choices = [" ".join(_text(choice, "option", place).split()) for choice in listed[: MAX_OPTIONS + 2]]
+    choices = [" ".join(_text(choice, "option", place).split()) for choice in listed]
     while choices and not choices[-1]:
         choices.pop()
     if "" in choices:  # Closing the gap would move the later options to other letters.
