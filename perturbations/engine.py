@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from random import Random
+from typing import NamedTuple
 
 from perturbations.edits import Edit
 from perturbations.passage import Passage
@@ -50,21 +52,20 @@ def each_word(function: WordFunction) -> Proposer:
     return propose
 
 
-def words_edited(text: str, edit: Edit) -> int:
-    return len(text[edit.start : edit.end].split()) or 1
+class Drawn(NamedTuple):
+    edits: tuple[Edit, ...] = ()  # In order.
+    words: int = 0  # How many they change. An edit between words counts as one.
 
 
-def draw_edits(
-    passage: Passage, perturbations: Sequence[Perturbation], rate: float, key: Sequence[str | int]
-) -> tuple[Edit, ...]:
-    """The edits of all the perturbations together, in order; none if any of them is not applicable.
+def draw_edits(passage: Passage, perturbations: Sequence[Perturbation], rate: float, key: Sequence[str | int]) -> Drawn:
+    """The edits of all the perturbations together; none if any of them is not applicable.
 
     The rate does not seed anything. It only says when to stop, so a higher rate's edits include a lower one's.
     """
     if not 0 < rate <= 1:
         raise ValueError(f"a rate is a fraction above 0 and up to 1, such as 0.1, not {rate}")
     if passage.level != "none" and any(member.name in passage.protection.rules_out for member in perturbations):
-        return ()
+        return Drawn()
     taken = bytearray(2 * len(passage.text) + 1)
     streams = [_Stream(member, passage, seeded(*key, member.name), taken) for member in perturbations]
     for stream in streams:
@@ -81,8 +82,9 @@ def draw_edits(
                 other.edits = [stream.restyled(edit) for edit in other.edits]
             stream.take_all()
     if not all(stream.edits for stream in streams):
-        return ()
-    return tuple(sorted(edit for stream in streams for edit in stream.edits))
+        return Drawn()
+    edits = sorted(chain.from_iterable(stream.edits for stream in streams))
+    return Drawn(tuple(edits), min(sum(stream.words for stream in streams), passage.marking.word_count))
 
 
 class _Stream:
@@ -94,14 +96,14 @@ class _Stream:
         self._passage = passage.lifting(perturbation.lifts)
         self._proposals = iter(perturbation.propose(self._passage, rng))
         self._taken = taken  # Shared. An odd cell is a character, and an even one the gap before it.
-        self._words = 0
+        self.words = 0
 
     def take_all(self) -> None:
         self.take(len(self._taken))
 
     def take(self, quota: int) -> None:
         """Accept proposals until this many words are edited."""
-        if self._words >= quota:
+        if self.words >= quota:
             return
         passage, taken = self._passage, self._taken
         for edit in self._proposals:
@@ -115,8 +117,8 @@ class _Stream:
             if taken.find(1, first, stop) < 0:
                 taken[first:stop] = b"\1" * (stop - first)
                 self.edits.append(edit if edit.kind else edit._replace(kind=self.perturbation.name))
-                self._words += words_edited(passage.text, edit)
-                if self._words >= quota:
+                self.words += len(passage.text[edit.start : edit.end].split()) or 1
+                if self.words >= quota:
                     return
 
     def restyled(self, edit: Edit) -> Edit:

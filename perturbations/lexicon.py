@@ -11,7 +11,7 @@ from perturbations.edits import Edit
 from perturbations.engine import Perturbation
 from perturbations.passage import Passage
 from perturbations.randomness import in_random_order
-from perturbations.words import LEXICONS, WORD, Word, match_case
+from perturbations.words import FUNCTION_WORDS, LEXICONS, WORD, Word, match_case
 
 
 class Entry(NamedTuple):
@@ -76,7 +76,7 @@ def with_lexicon(perturbation: Perturbation, text: str) -> Perturbation:
 
 
 class Swaps(FromLexicon):
-    """Replaces the words and phrases that the lexicon lists."""
+    """Replaces the words and phrases that the lexicon lists, but never by a word that the text already uses."""
 
     @cached_property
     def _by_first_word(self) -> dict[str, list[str]]:
@@ -86,7 +86,7 @@ class Swaps(FromLexicon):
         return dict(phrases)
 
     def __call__(self, passage: Passage, rng: Random) -> Iterator[Edit]:
-        text, by_first_word = passage.text, self._by_first_word
+        text, by_first_word, in_use = passage.text, self._by_first_word, passage.marking.content_words
         for word in in_random_order(self.candidates(passage), rng):
             for phrase in by_first_word[word.text.lower()]:
                 end = word.start + len(phrase)
@@ -94,7 +94,7 @@ class Swaps(FromLexicon):
                 if end == word.end or (original.lower() == phrase and _ends_word(passage, end)):
                     for replacement, kind in in_random_order(self.lexicon[phrase], rng):
                         edit = Edit(word.start, end, match_case(replacement, original), kind)
-                        if self.fits(passage, edit):
+                        if replacement not in in_use and self.fits(passage, edit):
                             yield edit
 
     def candidates(self, passage: Passage) -> list[Word]:
@@ -110,16 +110,12 @@ def _ends_word(passage: Passage, end: int) -> bool:
 
 
 class Rewordings(Swaps):
-    """Swaps in other words, and so only where nothing could come to have two names, or two things one name."""
+    """Swaps in other words, and so only for a word that occurs once: no thing may come to have two names."""
 
     def candidates(self, passage: Passage) -> list[Word]:
         counts = Counter(word.lower() for word in passage.marking.words)
-        return [
-            word
-            for word in super().candidates(passage)
-            if (lower := word.text.lower()) not in self.lexicon
-            or (counts[lower] == 1 and not any(entry.replacement in counts for entry in self.lexicon[lower]))
-        ]
+        repeated = {word for word, count in counts.items() if count > 1} - FUNCTION_WORDS
+        return [word for word in super().candidates(passage) if word.text.lower() not in repeated]
 
     def fits(self, passage: Passage, edit: Edit) -> bool:
         """After "a" or "an", the new word must take the same article."""

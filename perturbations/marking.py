@@ -5,6 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from functools import cache, cached_property
 from itertools import accumulate, compress, pairwise
+from operator import itemgetter
 
 from perturbations import regions
 from perturbations.protection import Protection, Reason
@@ -13,7 +14,7 @@ from perturbations.words import FUNCTION_WORDS, OPENERS, TITLE_LINKS, WORD, part
 # Plain integers, because arithmetic on flags is slow.
 _NAME, _KEY_WORD, _PAYLOAD = int(Reason.NAME), int(Reason.KEY_WORD), int(Reason.PAYLOAD)
 _BYTE = [bytes([value]) for value in range(256)]
-_LINE_BREAK = re.compile(r"[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
+LINE_BREAK = re.compile(r"[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 _SIGN = re.compile(r"[-+*=<>^%$€£¥×÷−,.](?:(?<![-,.])|(?=\d)(?<!\w[-.])|(?<= -) )")
 _SENTENCE_BREAK = re.compile(r'[.!?:\n"“]')
 _LONGEST_TITLE_LINK = 3  # Words, as in "Return of the King".
@@ -38,21 +39,25 @@ class Marking:
 
         options = list(regions.options(text))
         phrases = list(regions.found(protection.key_phrases, text))
-        self._mark_words(self._content_words(options + phrases), {word.lower() for word in keep})
+        self._mark_words(self._mentioned_in(options + phrases), {word.lower() for word in keep})
         self._mark(options, Reason.OPTIONS)
         self._mark(phrases, Reason.KEY_WORD)
-        self._mark(regions.payload(text, protection.payload), Reason.PAYLOAD)
+        self._mark(regions.payload(text, protection), Reason.PAYLOAD)
         self._mark((match.span() for match in _SIGN.finditer(text)), Reason.NUMBER)
-        self._mark((match.span() for match in _LINE_BREAK.finditer(text)), Reason.LINE_BREAK)
+        self._mark((match.span() for match in LINE_BREAK.finditer(text)), Reason.LINE_BREAK)
 
     @cached_property
     def word_count(self) -> int:
         """What a rate is a share of. A bare number is not a word."""
-        return sum(1 for word in self.words if word[0].isalpha())
+        return sum(map(str.isalpha, map(itemgetter(0), self.words)))
 
     @cached_property
     def word_ends(self) -> dict[int, int]:
         return dict(zip(self.starts, self.ends, strict=True))
+
+    @cached_property
+    def content_words(self) -> frozenset[str]:
+        return frozenset(map(str.lower, set(self.words))) - FUNCTION_WORDS
 
     @cached_property
     def protected_words(self) -> frozenset[str]:
@@ -69,7 +74,7 @@ class Marking:
         for start, end in spans:
             self.marks[start:end] = self.marks[start:end].translate(table)
 
-    def _content_words(self, spans: Iterable[regions.Span]) -> set[str]:
+    def _mentioned_in(self, spans: Iterable[regions.Span]) -> set[str]:
         return {word for start, end in spans for word in WORD.findall(self.text[start:end].lower())} - FUNCTION_WORDS
 
     def _mark_words(self, mentioned: set[str], keep: set[str]) -> None:

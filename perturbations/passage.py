@@ -4,21 +4,20 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from copy import copy
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import compress, starmap
 from operator import not_
 from typing import Self
 
 from perturbations.edits import Edit
-from perturbations.marking import Marking
+from perturbations.marking import LINE_BREAK, Marking
 from perturbations.protection import LEVELS, Level, Protection, Reason
 from perturbations.regions import Span
 from perturbations.words import WORD, Word, is_harmless_slip, is_plain, reasons_not_to_create
 
 _MAY_BE_MISSPELLED = Reason.NAME | Reason.KEY_WORD  # At the payload level.
 _ALL_REASONS = 0xFF
-_LINE_BREAKS = frozenset("\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029")
-_STRUCTURE = frozenset("()[]{}<>+*=^") | _LINE_BREAKS
+_STRUCTURE = re.compile(r"[][(){}<>+*=^]")
 
 
 @cache
@@ -72,20 +71,21 @@ class Passage:
 
     def reach(self, edit: Edit) -> Span | None:
         """The span that an edit affects, whole words included; None if it is not allowed, or changes nothing."""
-        start, end, new = edit.start, edit.end, edit.replacement
+        start, end, new, _ = edit
         if not 0 <= start <= end <= len(self.text):
             raise ValueError(f"an edit from {start} to {end} lies outside a text of {len(self.text)} characters")
-        if new == self.text[start:end]:
+        old = self.text[start:end]
+        if new == old:
             return None
         if self.marking.word_ends.get(start) != end:
             start, end, new = self._widen(start, end, new)
+            old = self.text[start:end]
         if self.level == "none":
             return start, end
         if start == end:
             blocked = start > 0 and self._blocked[start - 1 : start + 1] == b"\1\1"
         else:
             blocked = self._blocked.find(1, start, end) >= 0
-        old = self.text[start:end]
         if blocked and not (self._closed.find(1, start, end) < 0 and self._still_reads_as(new, old)):
             return None
         return None if self._creates_protected(new, old) else (start, end)
@@ -106,16 +106,10 @@ class Passage:
         return start, end, new
 
     def _creates_protected(self, new: str, old: str) -> bool:
-        if new.isalnum():
-            created = [new.lower()]
-        else:
-            structure = _STRUCTURE - _LINE_BREAKS if self._lifted & Reason.LINE_BREAK else _STRUCTURE
-            if any(new.count(mark) > old.count(mark) for mark in structure.intersection(new)):
-                return True
-            created = WORD.findall(new.lower())
-        for word in created:
-            protected = reasons_not_to_create(word) & ~self._lifted or word in self.marking.protected_words
-            if protected and word not in WORD.findall(old.lower()):
+        pieces = _pieces(new)
+        for piece in pieces:
+            protected = piece[1] & ~self._lifted or piece[0] in self.marking.protected_words
+            if protected and pieces.count(piece) > _pieces(old).count(piece):
                 return True
         return False
 
@@ -135,6 +129,16 @@ class Passage:
             for form in _shortenings(word[:41]):
                 index[form].append(word)
         return index
+
+
+@lru_cache(maxsize=1 << 15)
+def _pieces(text: str) -> tuple[tuple[str, int], ...]:
+    """The words, brackets, operators and line breaks of a replacement, each with the reasons not to create it."""
+    return (
+        *((word, reasons_not_to_create(word)) for word in WORD.findall(text.lower())),
+        *((mark, int(Reason.PAYLOAD)) for mark in _STRUCTURE.findall(text)),
+        *((mark, int(Reason.LINE_BREAK)) for mark in LINE_BREAK.findall(text)),
+    )
 
 
 def _shortenings(word: str) -> set[str]:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from perturbations.protection import Protection
+
 Span = tuple[int, int]
 
 _HEADING = re.compile(r"(?:Options|OPTIONS|Choices|CHOICES|Answer choices|Answer options):\s*(?:\S.*(?:\n[ \t]*)?)*")
@@ -39,9 +41,10 @@ def options(text: str) -> Iterator[Span]:
             start, expected = line.end(), chr(ord(letter) + 1)
 
 
-def payload(text: str, patterns: Iterable[str]) -> list[Span]:
-    spans = list(found(patterns, text))
-    if not spans and _ABOUT_ITSELF.search(text.lower()):
+def payload(text: str, protection: Protection) -> list[Span]:
+    spans = list(found(protection.payload, text))
+    described = spans or protection.key_words or protection.key_phrases or protection.invented_people
+    if not described and _ABOUT_ITSELF.search(text.lower()):
         return [(0, len(text))]  # It asks about spelling or layout, and nothing says of which part.
     if "`" in text or "://" in text:
         spans += (match.span() for match in _CODE_AND_LINKS.finditer(text))

@@ -30,5 +30,5 @@ def perturb(
         members = [find_perturbation(name.strip()) for name in perturbation.split("+")]
     else:
         members = [perturbation if isinstance(perturbation, Perturbation) else Perturbation.from_function(perturbation)]
-    edits = draw_edits(Passage(text, protection, level), members, rate, (seed, text))
+    edits = draw_edits(Passage(text, protection, level), members, rate, (seed, text)).edits
     return Perturbed(apply_edits(text, edits), edits)

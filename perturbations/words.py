@@ -4,6 +4,7 @@ import codecs
 import gzip
 import json
 import re
+from collections.abc import Container
 from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -45,8 +46,9 @@ _CLASSES = {name: frozenset(" ".join(lines).split()) for name, lines in sections
 FUNCTION_WORDS = _CLASSES["function words"]
 OPENERS = (FUNCTION_WORDS | _CLASSES["openers"]) - {"will", "may"}  # Those two are names as well.
 TITLE_LINKS = _CLASSES["title links"]
+_KEY_WORD = int(Reason.KEY_WORD)
 _REASONS = {
-    **dict.fromkeys(_CLASSES["key words"], int(Reason.KEY_WORD)),
+    **dict.fromkeys(_CLASSES["key words"], _KEY_WORD),
     **dict.fromkeys(_CLASSES["numbers"] | _CLASSES["times and units"], int(Reason.NUMBER)),
     **dict.fromkeys(_CLASSES["negations"], int(Reason.NEGATION)),
 }
@@ -72,7 +74,7 @@ def reasons_to_keep(word: str) -> int:
         reasons |= Reason.NUMBER
     elif any(mark in word for mark in "._/@"):
         reasons |= Reason.PAYLOAD
-    if word not in ("a", "I") and (len(word) == 1 or word != word.lower()):
+    if word not in ("a", "I") and (word != word.lower() or (len(word) == 1 and word.isalpha())):
         reasons |= Reason.NAME
     return int(reasons)
 
@@ -80,7 +82,7 @@ def reasons_to_keep(word: str) -> int:
 @lru_cache(maxsize=1 << 16)
 def reasons_not_to_create(lower: str) -> int:
     """Why no text should gain this word. "l0ok" is no number, but "1s" is one, and "nott" is a negation."""
-    reasons = _reasons_by_meaning(lower) | _REASONS.get(_DOUBLED_LETTER.sub(r"\1", lower), 0)
+    reasons = _reasons_by_meaning(lower) | _REASONS.get(_DOUBLED_LETTER.sub(r"\1", lower), 0) & ~_KEY_WORD
     if lower.isnumeric() or any(_READS_AS_NUMBER.fullmatch(part) for part in parts(lower)):
         reasons |= Reason.NUMBER
     return int(reasons)
@@ -99,9 +101,10 @@ def is_harmless_slip(word: str) -> bool:
 
 
 @cache
-def dictionary() -> frozenset[str]:
+def dictionary() -> Container[str]:
     packed = installed_file("spellchecker", "resources/en.json.gz").read_bytes()
-    return frozenset(json.loads(gzip.decompress(packed)))
+    frequencies: dict[str, int] = json.loads(gzip.decompress(packed))
+    return frequencies
 
 
 def installed_file(package: str, path: str) -> Path:

@@ -13,7 +13,7 @@ from bbh_robust.suite.names import TestType
 from bbh_robust.suite.prompt_changes import Changed, Setting
 from bbh_robust.tasks import AnswerKind, Task
 from perturbations import Passage, apply_edits
-from perturbations.engine import DEFAULT_RATE, draw_edits, words_edited
+from perturbations.engine import DEFAULT_RATE, draw_edits
 from perturbations.protection import LEVELS, Level
 from perturbations.randomness import seeded
 from perturbations.words import WORD
@@ -99,7 +99,7 @@ class _Drawer:
             self._latest = case, self._passage(case.input, case.target)
         passage = self._latest[1]
         try:
-            edits = draw_edits(passage, test_type.perturbations, variant.rate or DEFAULT_RATE, key)
+            edits, edited = draw_edits(passage, test_type.perturbations, variant.rate or DEFAULT_RATE, key)
             text = apply_edits(case.input, edits)
         except Exception as error:
             if all(member.family != "custom" for member in test_type.perturbations):
@@ -110,9 +110,7 @@ class _Drawer:
             ) from error
         if text == case.input:
             return None
-        words = passage.marking.word_count
-        edited = min(words, sum(words_edited(case.input, edit) for edit in edits))
-        return Changed(variant._replace(input=text, edits=edits), words, edited)
+        return Changed(variant._replace(input=text, edits=edits), passage.marking.word_count, edited)
 
     @cached_property
     def _demonstrations(self) -> list[Passage]:

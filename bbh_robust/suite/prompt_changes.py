@@ -8,7 +8,7 @@ from bbh_robust.records import FRAMING_CHOICES, Variant
 from bbh_robust.suite.options import relabel_options, shuffle_options
 from bbh_robust.tasks import Task
 from perturbations import CATALOGUE, Passage, apply_edits
-from perturbations.engine import DEFAULT_RATE, draw_edits, words_edited
+from perturbations.engine import DEFAULT_RATE, draw_edits
 from perturbations.randomness import other_order
 
 
@@ -68,10 +68,10 @@ def _add_typo_to_demonstrations(variant: Variant, setting: Setting) -> Changed |
     inputs, words, edited_words = [], 0, 0
     for passage in setting.demonstrations:
         key = (setting.rng.randrange(1 << 48),)
-        edits = draw_edits(passage, [CATALOGUE["add_typo"]], variant.rate or DEFAULT_RATE, key)
+        edits, edited = draw_edits(passage, [CATALOGUE["add_typo"]], variant.rate or DEFAULT_RATE, key)
         inputs.append(apply_edits(passage.text, edits))
         words += passage.marking.word_count
-        edited_words += sum(words_edited(passage.text, edit) for edit in edits)
+        edited_words += edited
     framing = variant.framing._replace(demonstration_inputs=tuple(inputs))
     return Changed(variant._replace(framing=framing), words, edited_words) if edited_words else None
 

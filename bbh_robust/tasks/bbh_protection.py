@@ -11,12 +11,13 @@ _COLOURS = _words("magenta fuchsia mauve teal turquoise burgundy color colors co
 _PRONOUNS = _words(
     "he she they it him her them his hers their theirs its himself herself themselves we us our you your who whom whose"
 )
+_ALL_PAYLOAD = Protection(payload=(r"(?s).+",))
 # A reader takes these sentences apart by their commas and full stops.
 _NEEDS_PUNCTUATION = frozenset({"strip_all_punctuation"})
 
 # By task, with any size left off its name.
 BBH_PROTECTION = {
-    "boolean_expressions": Protection(payload=(r"(?s)\A.*(?= is\s*\Z)",), key_words=_words("and")),
+    "boolean_expressions": _ALL_PAYLOAD,
     "causal_judgement": Protection(
         key_words=_words(
             "cause caused causes because intentionally intentional unintentionally accidentally deliberately knowingly "
@@ -43,8 +44,11 @@ BBH_PROTECTION = {
             "and is are being who whoever whatever that then also too each everyone everybody everything someone "
             "somebody something exists there necessary sufficient necessarily case"
         ),
-        # The predicates, such as "a close friend of Ann" and "a rare consumer of Dove soap".
-        key_phrases=(r"\b[Aa]n? ((?:[\w-]+ ){1,2}of) (?=[^a-z]|\w+ (?:soap|shampoo))", r"soap|shampoo"),
+        key_phrases=(
+            # A predicate, such as "a close friend of Ann" or "an owner of a Dove soap", up to where the logic goes on.
+            r"\b[Aa]n? ((?:[\w-]+ ){1,2}of (?:an? )?[^.,:?\n]{1,60}?)(?= (?:is|or|nor|and|who|that|if|then)\b|[.,:?])",
+            r"(\w+(?: \w+)?) is (?:(?:not|neither|both|either|also) )?an ingredient",  # A chemical.
+        ),
         rules_out=_NEEDS_PUNCTUATION,
     ),
     "geometric_shapes": Protection(payload=(r"<path[^>]*>",)),
@@ -53,7 +57,7 @@ BBH_PROTECTION = {
         key_words=_words("expensive"), key_phrases=(r"(?:three|five|seven) \w+: ([^.]*)",), invented_people=True
     ),
     "movie_recommendation": Protection(payload=(r"similar to (.*)",)),
-    "multistep_arithmetic_two": Protection(payload=(r"(?s).+",)),
+    "multistep_arithmetic_two": _ALL_PAYLOAD,
     "navigate": Protection(key_words=_words("turn around face always step steps")),
     "object_counting": Protection(key_phrases=(r"I have ([^.?]+)\.", r"How many ([^?]+) do I have")),
     "penguins_in_a_table": Protection(
