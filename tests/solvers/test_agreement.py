@@ -36,7 +36,7 @@ def test_solvers_agree_with_bbh_but_for_its_mislabelled_shapes(real_bbh):
         ("logical_deduction_five_objects", "left right behind heavier lightest second fern Amara"),
         ("navigate", "left right around forward backward Turn facing same 3"),
         ("object_counting", "a two birds things hammer roses"),
-        ("temporal_sequences", "up shut 11am Lorenzo"),
+        ("temporal_sequences", "up shut 11am Bruno"),
         ("tracking_shuffled_objects_five_objects", "end rake Amara"),
         ("web_of_lies", "honest liar claims Amara"),
         ("word_sorting", "alphabetical kettle"),

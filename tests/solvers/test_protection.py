@@ -3,6 +3,7 @@
 import pytest
 
 from bbh_robust.datasets.fresh import DEFAULT_DIFFICULTY, DIFFICULTIES, FRESH_TASKS, generate
+from bbh_robust.datasets.fresh.wording import PEOPLE
 from bbh_robust.suite import build_suite, resolve_perturbations
 from bbh_robust.tasks import option_target
 from perturbations import Edit, apply_edits, editable_words
@@ -64,3 +65,11 @@ def test_answers_survive_all_the_noise_that_protection_allows(dataset):
 def test_noise_reaches_every_generated_case():
     generated = generate(seed=0, difficulty=DEFAULT_DIFFICULTY, counts=dict.fromkeys(FRESH_TASKS, 20))
     assert len(variants(generated, *NOISE)) == len(NOISE) * len(generated.cases)
+
+
+def test_swap_entities_renames_every_generated_person():
+    generated = generate(seed=0, difficulty=DEFAULT_DIFFICULTY, counts={"tracking_shuffled_objects_seven_objects": 60})
+    renamed = variants(generated, "swap_entities")
+    assert len(renamed) == len(generated.cases)
+    for variant in renamed:
+        assert set(PEOPLE).isdisjoint(set(variant.case.input.split()) & set(variant.input.split()))

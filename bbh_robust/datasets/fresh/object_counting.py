@@ -38,10 +38,10 @@ _EVERYTHING = "things"
 _ALL_THINGS = [thing for things in _KINDS.values() for thing in things]
 _OTHERS = {kind: [thing for thing in _ALL_THINGS if thing not in things] for kind, things in _KINDS.items()}
 _OPENINGS = (
-    "For a school project I drew",
-    "Over the weekend I drew",
+    "For a project about our world I drew",
+    "Because it rained through the weekend I drew",
     "While I was waiting for my friend I drew",
-    "Before dinner today I drew",
+    "When you were out with your brother I drew",
 )
 
 
@@ -94,6 +94,6 @@ RECIPE = Recipe(
     labels=14,
     protection=Protection(
         key_phrases=(r"drew ([^.]+)",),  # The whole list, in which even "a" is a count.
-        key_words=words_in("many", _EVERYTHING, *_KINDS, *_ALL_THINGS, *map(_plural, _ALL_THINGS)) - {"of"},
+        key_words=words_in("how many", _EVERYTHING, *_KINDS, *_ALL_THINGS, *map(_plural, _ALL_THINGS)) - {"of"},
     ),
 )

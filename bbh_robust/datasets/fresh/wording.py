@@ -14,12 +14,12 @@ def split(items: str) -> tuple[str, ...]:
 NUMBER_WORDS = split("zero, one, two, three, four, five, six, seven")
 OBJECT_COUNTS = (3, 5, 7)  # The sizes in which BBH has logical deduction and tracking.
 
-# None is also a common word, and none is a letter away from another.
+# All are names that swap_entities knows. None is also a common word, or a letter away from another.
 PEOPLE = split(
-    """Amara, Anders, Beatriz, Bruno, Callum, Chiara, Deepak, Dmitri, Elif, Esteban, Farah, Felix, Gustav, Greta,
-    Hamid, Hiroshi, Imani, Ingrid, Jamal, Jolanta, Keiko, Kwame, Leila, Lorenzo, Malik, Marisol, Nadia, Nikhil, Olga,
-    Omar, Pablo, Priya, Quentin, Rafael, Rosalind, Soren, Suresh, Tariq, Thandi, Ursula, Viktor, Wanjiru, Xavier,
-    Yasmin, Yusuf, Zainab"""
+    """Abigail, Ahmed, Amara, Arjun, Bianca, Bruno, Camila, Carlos, Chloe, Diego, Dmitri, Elena, Ethan, Farah, Felix,
+    Fiona, Gabriel, Greta, Hassan, Hiroshi, Hugo, Ibrahim, Ingrid, Isaac, Javier, Keiko, Kenji, Kofi, Layla, Lucia,
+    Mateo, Miriam, Nadia, Naomi, Olga, Omar, Pablo, Priya, Rafael, Sonia, Stefan, Tariq, Ursula, Vincent, Yasmin,
+    Yusuf"""
 )
 
 
