@@ -15,9 +15,9 @@ class Edit(NamedTuple):
 
 def apply_edits(text: str, edits: Iterable[Edit]) -> str:
     """Splice edits that are in order and do not overlap. All else stays as it was."""
-    pieces = []
+    pieces: list[str] = []
     position = 0
-    for edit in edits:
-        pieces += (text[position : edit.start], edit.replacement)
-        position = edit.end
+    for start, end, replacement, _ in edits:
+        pieces += (text[position:start], replacement)
+        position = end
     return "".join(pieces) + text[position:]

@@ -105,19 +105,19 @@ class _Stream:
         """Accept proposals until this many words are edited."""
         if self.words >= quota:
             return
-        passage, taken = self._passage, self._taken
+        text, reach, word_ends = self._passage.text, self._passage.reach, self._passage.marking.word_ends
         for edit in self._proposals:
-            span = passage.reach(edit)
+            span = reach(edit)
             if span is None:
                 continue
-            first, stop = 2 * span[0], 2 * span[1] + 1
-            if passage.marking.word_ends.get(span[0]) == span[1]:
-                # Other edits may adjoin a whole word, but not each other: two could join words that neither does.
-                first, stop = first + 1, stop - 1
-            if taken.find(1, first, stop) < 0:
-                taken[first:stop] = b"\1" * (stop - first)
+            start, end = span
+            is_one_word = word_ends.get(start) == end
+            # Other edits may adjoin a whole word, but not each other: two could join words that neither does.
+            first, stop = (2 * start + 1, 2 * end) if is_one_word else (2 * start, 2 * end + 1)
+            if self._taken.find(1, first, stop) < 0:
+                self._taken[first:stop] = b"\1" * (stop - first)
                 self.edits.append(edit if edit.kind else edit._replace(kind=self.perturbation.name))
-                self.words += len(passage.text[edit.start : edit.end].split()) or 1
+                self.words += 1 if is_one_word else len(text[start:end].split()) or 1
                 if self.words >= quota:
                     return
 

@@ -43,7 +43,7 @@ def parse_lexicon(text: str) -> Lexicon:
 def _pairs(line: str) -> list[tuple[str, list[str]]]:
     if ":" in line:
         word, _, replacements = line.partition(":")
-        return [(word.strip(), [replacement.strip() for replacement in replacements.split(",")])]
+        return [(word.strip(), [replacement.strip(' \t[]"') for replacement in replacements.split(",")])]
     words = [word.strip() for word in line.split("=")]
     return [(word, [other for other in words if other != word]) for word in words]
 
@@ -79,26 +79,38 @@ class Swaps(FromLexicon):
     """Replaces the words and phrases that the lexicon lists, but never by a word that the text already uses."""
 
     @cached_property
-    def _by_first_word(self) -> dict[str, list[str]]:
+    def _phrases(self) -> dict[str, list[str]]:
+        """The entries of several words, longest first, by their first word."""
         phrases = defaultdict(list)
         for phrase in sorted(self.lexicon, key=len, reverse=True):
-            phrases[WORD.findall(phrase)[0]].append(phrase)
+            if not WORD.fullmatch(phrase):
+                phrases[WORD.findall(phrase)[0]].append(phrase)
         return dict(phrases)
 
+    @cached_property
+    def _first_words(self) -> frozenset[str]:
+        return frozenset(self.lexicon).union(self._phrases)
+
     def __call__(self, passage: Passage, rng: Random) -> Iterator[Edit]:
-        text, by_first_word, in_use = passage.text, self._by_first_word, passage.marking.content_words
-        for word in in_random_order(self.candidates(passage), rng):
-            for phrase in by_first_word[word.text.lower()]:
-                end = word.start + len(phrase)
-                original = text[word.start : end]
-                if end == word.end or (original.lower() == phrase and _ends_word(passage, end)):
-                    for replacement, kind in in_random_order(self.lexicon[phrase], rng):
-                        edit = Edit(word.start, end, match_case(replacement, original), kind)
-                        if replacement not in in_use and self.fits(passage, edit):
+        lexicon, phrases, in_use = self.lexicon, self._phrases, passage.marking.vocabulary
+        for word, start, word_end in in_random_order(self.candidates(passage), rng):
+            lower = word.lower()
+            for listed in (*phrases.get(lower, ()), lower):
+                original, end = word, word_end
+                if listed is not lower:
+                    end = start + len(listed)
+                    original = passage.text[start:end]
+                    if original.lower() != listed or not _ends_word(passage, end):
+                        continue
+                entries = lexicon.get(listed, ())
+                for replacement, kind in in_random_order(entries, rng) if len(entries) > 1 else entries:
+                    if replacement not in in_use or replacement in FUNCTION_WORDS:
+                        edit = Edit(start, end, match_case(replacement, original), kind)
+                        if self.fits(passage, edit):
                             yield edit
 
     def candidates(self, passage: Passage) -> list[Word]:
-        listed = self._by_first_word
+        listed = self._first_words
         return [word for word in passage.words if word.text.lower() in listed]
 
     def fits(self, passage: Passage, edit: Edit) -> bool:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from copy import copy
 from functools import cache, cached_property, lru_cache
-from itertools import compress, starmap
+from itertools import compress
 from operator import not_
 from typing import Self
 
@@ -60,7 +60,7 @@ class Passage:
         """The words that may be edited, in order."""
         marking = self.marking
         is_open = map(not_, map(self._closed.__getitem__, marking.starts))
-        return list(starmap(Word, compress(zip(marking.words, marking.starts, marking.ends, strict=True), is_open)))
+        return list(map(Word._make, compress(zip(marking.words, marking.starts, marking.ends, strict=True), is_open)))
 
     def reasons(self, start: int) -> Reason:
         """Why the character at this position is protected under strict protection."""
@@ -134,6 +134,8 @@ class Passage:
 @lru_cache(maxsize=1 << 15)
 def _pieces(text: str) -> tuple[tuple[str, int], ...]:
     """The words, brackets, operators and line breaks of a replacement, each with the reasons not to create it."""
+    if text.isalnum():
+        return ((text.lower(), reasons_not_to_create(text.lower())),)
     return (
         *((word, reasons_not_to_create(word)) for word in WORD.findall(text.lower())),
         *((mark, int(Reason.PAYLOAD)) for mark in _STRUCTURE.findall(text)),

@@ -22,7 +22,7 @@ def rename_people(passage: Passage, rng: Random) -> Iterator[Edit]:
     if not passage.protection.invented_people:
         return
     marking = passage.marking
-    present = {part.lower() for word in marking.words for part in parts(word)}
+    present = {part for word in marking.vocabulary for part in parts(word)}
     has_pronouns = not present.isdisjoint(_GENDERED)
     unused = {
         gender: (name for name in in_random_order(names, rng) if name.lower() not in present)

@@ -33,10 +33,10 @@ def seeded(*key: str | int) -> Random:
 def in_random_order(items: Iterable[T], rng: Random) -> Iterator[T]:
     """Shuffle lazily: a low rate pays only for the few items that it takes."""
     pool = list(items)
-    while pool:
-        i = int(rng.random() * len(pool))
-        pool[i], pool[-1] = pool[-1], pool[i]
-        yield pool.pop()
+    for left in range(len(pool), 0, -1):
+        i = int(rng.random() * left)
+        yield pool[i]
+        pool[i] = pool[left - 1]
 
 
 def other_order(count: int, rng: Random) -> tuple[int, ...]:

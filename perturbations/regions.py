@@ -7,8 +7,12 @@ from perturbations.protection import Protection
 
 Span = tuple[int, int]
 
-_HEADING = re.compile(r"(?:Options|OPTIONS|Choices|CHOICES|Answer choices|Answer options):\s*(?:\S.*(?:\n[ \t]*)?)*")
-_LABELLED_LINE = re.compile(r"^[ \t]*[(\[]?([A-Za-z])[)\].:](?!\S).*", re.MULTILINE)
+# These two start with a literal character, which makes searching several times faster.
+_HEADING = re.compile(
+    r":(?:(?<=[Oo]ptions:)|(?<=OPTIONS:)|(?<=[Cc]hoices:)|(?<=CHOICES:))\s*(?:\S.*(?:\n[ \t]*)?)*",
+)
+_HEADING_LENGTH = len("Options")  # And of "Choices".
+_LABELLED_LINE = re.compile(r"\n[ \t]*[(\[]?([A-Za-z])[)\].:](?!\S).*")
 _LABELS_IN_LINE = re.compile(r"\(?\b[Aa]\) .{1,500}?\b[Bb]\) .*")
 _CODE_AND_LINKS = re.compile(r"```[\s\S]*?(?:```|\Z)|`[^`\n]+`|://\S+")
 _OWN_PARTS = r"(?:letters?|characters?|words?|lines?|sentences?)"
@@ -26,19 +30,22 @@ def found(patterns: Iterable[str], text: str) -> Iterator[Span]:
             yield from (span for span in match.regs[1:] or match.regs if span[0] < span[1])
 
 
-def options(text: str) -> Iterator[Span]:
+def options(text: str) -> list[Span]:
     """The block under a heading, up to a blank line, and any run of labels that starts with A and B."""
-    yield from (match.span() for match in _HEADING.finditer(text))
+    spans = [(match.start() - _HEADING_LENGTH, match.end()) for match in _HEADING.finditer(text)]
+    if spans and spans[0][1] == len(text) and not _LABELLED_LINE.search(f"\n{text[: spans[0][0]]}"):
+        return spans
     if "A) " in text or "a) " in text:
-        yield from (match.span() for match in _LABELS_IN_LINE.finditer(text))
+        spans += (match.span() for match in _LABELS_IN_LINE.finditer(text))
     start, expected = 0, ""
-    for line in _LABELLED_LINE.finditer(text):
+    for line in _LABELLED_LINE.finditer(f"\n{text}"):
         letter = line[1].upper()
         if letter == "A":
             start, expected = line.start(), "B"
         elif letter == expected:
-            yield start, line.end()
-            start, expected = line.end(), chr(ord(letter) + 1)
+            spans.append((start, line.end() - 1))
+            start, expected = line.end() - 1, chr(ord(letter) + 1)
+    return spans
 
 
 def payload(text: str, protection: Protection) -> list[Span]:

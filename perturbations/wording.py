@@ -61,7 +61,7 @@ def irrelevant_sentence(passage: Passage, rng: Random) -> Iterator[Edit]:
     marking = passage.marking
     if not marking.words or marking.starts[0] > 1 or passage.reasons(0) & (Reason.PAYLOAD | Reason.OPTIONS):
         return
-    stems = {word.lower()[:4] for word in marking.words}
+    stems = {word[:4] for word in marking.vocabulary}
     for sentence in in_random_order(_CONTEXT, rng):
         if stems.isdisjoint(word[:4] for word in WORD.findall(sentence.lower()) if word not in FUNCTION_WORDS):
             yield Edit(0, 0, f"{sentence} ", "added sentence")
@@ -88,7 +88,7 @@ def in_words(number: int) -> str:
 
 def numbers_in_words(passage: Passage, rng: Random) -> Iterator[Edit]:
     marking = passage.marking
-    if any(word.lower() in ("digit", "digits", "binary", "base", "numeral", "numerals") for word in marking.words):
+    if not marking.vocabulary.isdisjoint(("digit", "digits", "binary", "base", "numeral", "numerals")):
         return
     for match in _COUNT.finditer(passage.text):
         i = marking.touching(*match.span())[0]

@@ -66,7 +66,6 @@ def _reasons_by_meaning(lower: str) -> int:
     return reasons
 
 
-@lru_cache(maxsize=1 << 16)
 def reasons_to_keep(word: str) -> int:
     """Why no text should lose this word. A capital counts as a name until its place shows otherwise."""
     reasons = _reasons_by_meaning(word.lower())
@@ -117,6 +116,8 @@ def installed_file(package: str, path: str) -> Path:
 
 def match_case(replacement: str, original: str) -> str:
     """Spell a replacement in capitals, or with a capital, if the original is."""
+    if original.islower():
+        return replacement
     if len(original) > 1 and original.isupper():
         return replacement.upper()
     return replacement[:1].upper() + replacement[1:] if original[:1].isupper() else replacement

@@ -1,9 +1,12 @@
 """Draws every test type's variants of every case."""
 
-from collections import Counter, defaultdict
+import gc
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, groupby
+from operator import attrgetter
 
 from bbh_robust.datasets.dataset import Dataset
 from bbh_robust.errors import UsageError, unknown
@@ -13,7 +16,7 @@ from bbh_robust.suite.names import TestType
 from bbh_robust.suite.prompt_changes import Changed, Setting
 from bbh_robust.tasks import AnswerKind, Task
 from perturbations import Passage, apply_edits
-from perturbations.engine import DEFAULT_RATE, draw_edits
+from perturbations.engine import DEFAULT_RATE, Drawn, draw_edits
 from perturbations.protection import LEVELS, Level
 from perturbations.randomness import seeded
 from perturbations.words import WORD
@@ -43,22 +46,37 @@ def build_suite(
     if variants < 1:
         raise UsageError("--variants must be 1 or more")
     columns = [(kind, rate) for kind in test_types for rate in (dict.fromkeys(rates) if kind.rated else (None,))]
-    drawers = {name: _Drawer(task, seed, protect, few_shot) for name, task in dataset.tasks.items()}
     asked: list[Variant] = []
-    tallies: dict[tuple[str, float | None, str], Counter[str]] = defaultdict(Counter)
-    for case in dataset.cases:
-        asked.append(Variant(case, ORIGINAL, case.input, case.target))
-        for test_type, rate in columns:
-            drawn = drawers[case.task].draw(case, test_type, rate, variants)
-            tally = tallies[test_type.name, rate, case.task]
-            tally["cases"] += 1
-            tally["changed"] += bool(drawn)
-            for changed in drawn:
-                asked.append(changed.variant)
-                tally["words"] += changed.words
-                tally["edited"] += changed.edited_words
-    coverage = (Coverage(*key, n["cases"], n["changed"], n["words"], n["edited"]) for key, n in tallies.items())
+    coverage: list[Coverage] = []
+    with _collector_paused():
+        for name, cases in groupby(dataset.cases, attrgetter("task")):
+            drawer = _Drawer(dataset.tasks[name], seed, protect, few_shot)
+            draws: list[list[list[Changed]]] = [[] for _ in columns]  # By column, then by case.
+            for case in cases:
+                asked.append(Variant(case, ORIGINAL, case.input, case.target))
+                for (test_type, rate), by_case in zip(columns, draws, strict=True):
+                    by_case.append(drawer.draw(case, test_type, rate, variants))
+                    asked += [changed.variant for changed in by_case[-1]]
+            coverage += (_coverage(*column, name, by_case) for column, by_case in zip(columns, draws, strict=True))
     return Suite(asked, tuple(coverage))
+
+
+def _coverage(test_type: TestType, rate: float | None, task: str, by_case: list[list[Changed]]) -> Coverage:
+    drawn = list(chain.from_iterable(by_case))
+    words, edited_words = sum(one.words for one in drawn), sum(one.edited_words for one in drawn)
+    return Coverage(test_type.name, rate, task, len(by_case), sum(map(bool, by_case)), words, edited_words)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Records hold no cycles, and searching them for some again and again took a sixth of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class _Drawer:
@@ -69,48 +87,43 @@ class _Drawer:
         self._latest: tuple[Case, Passage] | None = None
 
     def draw(self, case: Case, test_type: TestType, rate: float | None, count: int) -> list[Changed]:
-        drawn = list(self._draws(case, test_type, rate, count))
+        drawn = [changed for number in range(count) if (changed := self._draw_one(case, test_type, rate, number))]
         if len(drawn) > 1 and len({(one.variant.input, one.variant.framing) for one in drawn}) == 1:
             return drawn[:1]  # Chance plays no part, and copies would pass for further evidence.
         return drawn
 
-    def _draws(self, case: Case, test_type: TestType, rate: float | None, count: int) -> Iterator[Changed]:
-        for number in range(count):
-            key = (self._seed, case.task, case.index, number)
-            changed: Changed | None = Changed(Variant(case, test_type.name, case.input, case.target, rate, number))
-            if changed and test_type.perturbations:
-                changed = self._edit(changed.variant, test_type, key)
-            for change in test_type.prompt_changes:
-                if changed is None or (self._level != "none" and change.name in self._task.protection.rules_out):
-                    changed = None
-                    break
-                further = change.apply(
-                    changed.variant, Setting(self._task, self._demonstrations, seeded(*key, change.name))
-                )
-                changed = further and Changed(
-                    further.variant, changed.words + further.words, changed.edited_words + further.edited_words
-                )
-            if changed:
-                yield changed
+    def _draw_one(self, case: Case, test_type: TestType, rate: float | None, number: int) -> Changed | None:
+        key = (self._seed, case.task, case.index, number)
+        text, (edits, edited_words), words = case.input, Drawn(), 0
+        if test_type.perturbations:
+            text, (edits, edited_words), words = self._edit(case, test_type, rate or DEFAULT_RATE, key)
+            if text == case.input:
+                return None
+        variant = Variant(case, test_type.name, text, case.target, rate, number, edits)
+        for change in test_type.prompt_changes:
+            if self._level != "none" and change.name in self._task.protection.rules_out:
+                return None
+            changed = change.apply(variant, Setting(self._task, self._demonstrations, seeded(*key, change.name)))
+            if changed is None:
+                return None
+            variant, words, edited_words = changed.variant, words + changed.words, edited_words + changed.edited_words
+        return Changed(variant, words, edited_words)
 
-    def _edit(self, variant: Variant, test_type: TestType, key: tuple[str | int, ...]) -> Changed | None:
-        case = variant.case
+    def _edit(self, case: Case, test_type: TestType, rate: float, key: Sequence[str | int]) -> tuple[str, Drawn, int]:
+        """The edited question, its edits, and how many words it has."""
         if self._latest is None or self._latest[0] is not case:
             self._latest = case, self._passage(case.input, case.target)
         passage = self._latest[1]
         try:
-            edits, edited = draw_edits(passage, test_type.perturbations, variant.rate or DEFAULT_RATE, key)
-            text = apply_edits(case.input, edits)
+            drawn = draw_edits(passage, test_type.perturbations, rate, key)
+            return apply_edits(case.input, drawn.edits), drawn, passage.marking.word_count
         except Exception as error:
             if all(member.family != "custom" for member in test_type.perturbations):
                 raise
             raise UsageError(
                 f"the perturbation {test_type.name} failed on {case.task} case {case.index} ({error!r}). "
-                "It should take a word and a random generator, and return a string or None."
+                "It is called as f(word, rng), reads word.text, and returns a string or None."
             ) from error
-        if text == case.input:
-            return None
-        return Changed(variant._replace(input=text, edits=edits), passage.marking.word_count, edited)
 
     @cached_property
     def _demonstrations(self) -> list[Passage]:

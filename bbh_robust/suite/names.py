@@ -11,7 +11,7 @@ from bbh_robust.records import ORIGINAL, REPEAT
 from bbh_robust.suite.prompt_changes import PROMPT_CHANGES, PromptChange
 from bbh_robust.textfiles import read_text
 from perturbations import CATALOGUE, Perturbation, with_lexicon
-from perturbations.catalogue import CHANGE_THE_ANSWER, find_perturbation
+from perturbations.catalogue import REFUSED
 
 DEFAULT_PERTURBATIONS = ("add_typo", "dyslexia_word_swap", "add_abbreviation", "add_ocr_typo")
 
@@ -66,6 +66,7 @@ def resolve_perturbations(
     """The test types that names, families and functions ask for, each once. `lexicons` adds to built-in ones."""
     extended = dict(_extend(name, path) for name, path in (lexicons or {}).items())
     test_types: dict[str, TestType] = {}
+    requested: dict[str, object] = {}
     for request in _expand(names):
         if request == REPEAT:
             test_type = TestType(REPEAT)
@@ -74,10 +75,10 @@ def resolve_perturbations(
             test_type = _combine([extended.get(member.name, member) for member in members])
         else:
             test_type = _combine([_custom(request)])
+        is_custom = any(member.family == "custom" for member in test_type.perturbations)
+        if requested.setdefault(test_type.name, request) != request and is_custom:
+            raise UsageError(f"two different perturbations are named '{test_type.name}'. Give each its own name.")
         test_types.setdefault(test_type.name, test_type)
-    functions = [_custom(request).name for request in dict.fromkeys(names) if not isinstance(request, str)]
-    if len(set(functions)) < len(functions):
-        raise UsageError(f"two of the perturbations {', '.join(functions)} share a name. Give each its own.")
     return tuple(test_types.values())
 
 
@@ -100,11 +101,8 @@ def _split_combination(request: str) -> list[str]:
 def _find(name: str) -> Member:
     if name in _BY_ALIAS:
         return _BY_ALIAS[name]
-    if name in CHANGE_THE_ANSWER:
-        try:
-            find_perturbation(name)
-        except ValueError as error:
-            raise UsageError(f"{error} See: {_SEE}") from None
+    if name in REFUSED:
+        raise UsageError(f"{REFUSED[name]} See: {_SEE}")
     if name in _GROUPS or name == REPEAT:
         raise UsageError(f"'{name}' cannot be combined with '+'. Join single perturbations, as in add_typo+uppercase.")
     plugin = find_plugin("perturbations", name)

@@ -12,11 +12,10 @@ from perturbations.randomness import other_order
 _LABEL_STYLES = ("({})", "{})", "{}.", "{}:", "[{}]")
 # An option that stands for the others, or for no choice among them, belongs where it is.
 _CATCH_ALL = re.compile(
-    r"\b(?:above|below|these|them|other (?:options|answers|choices))\W*$"
-    r"|^(?:ambiguous|none|neither|both|all|other|unknown|cannot be determined)\W*$",
+    r"^(?:all|none|both|neither|either|any|some)\b.*\b(?:above|below|previous|preceding|these|options|answers|choices)\b"
+    r"|\b(?:of|than|as) the (?:above|below)\b|^(?:ambiguous|none|neither|both|all|other|unknown)\W*$",
     re.IGNORECASE,
 )
-_SUMS_UP = re.compile(r"^(?:all|none|both|neither|either|any|some)\b", re.IGNORECASE)
 _NAMES_A_LABEL = re.compile(
     r"(?<!\w)[(\[][A-Z][)\]]|(?i:\b(?:options?|answers?|choices?)(?: is)?) \(?[A-Z]\b"
     r"|(?i:\b(?:first|second|third|fourth|last|previous|next|final) (?:\w+ )?(?:options?|answers?|choices?)\b)"
@@ -25,6 +24,7 @@ _COMBINES_LABELS = re.compile(
     r"\b[A-Za-z](?:,| and| or| nor| &|, and|, or| but not) [B-Zb-z]\b|\b[B-H] (?:and|or|nor) A\b"
     r"|^(?i:only|not|same as) [A-Za-z]\W*$|^[A-Za-z] (?:only|alone)\b|^\(?[A-Za-z]\)$"
 )
+_RUNS_ON = re.compile(r"[ \t\r]*\n(?:[ \t]+\S|[a-z])")
 
 
 def _independent_options(variant: Variant, task: Task) -> tuple[Option, ...]:
@@ -42,15 +42,14 @@ def _independent_options(variant: Variant, task: Task) -> tuple[Option, ...]:
 
 def _one_line_each(question: str, options: tuple[Option, ...]) -> bool:
     between = (question[one.text_span[1] : other.label_span[0]] for one, other in pairwise(options))
-    runs_on = re.compile(r"[ \t\r]*\n(?:[ \t]+\S|[a-z])").match(question, options[-1].text_span[1])
+    runs_on = _RUNS_ON.match(question, options[-1].text_span[1])
     return not runs_on and all(gap.isspace() for gap in between) and all(option.text for option in options)
 
 
 def _movable(options: tuple[Option, ...]) -> int:
     """How many options, from the first, may change places."""
-    texts = [option.text for option in options]
-    fixed = [bool(_CATCH_ALL.search(text)) and (" " not in text or bool(_SUMS_UP.match(text))) for text in texts]
-    count = fixed.index(True) if any(fixed) else len(texts)
+    fixed = [bool(_CATCH_ALL.search(option.text)) for option in options]
+    count = fixed.index(True) if any(fixed) else len(options)
     return count if all(fixed[count:]) else 0  # In the middle, "all of the above" depends on what is above.
 
 
