@@ -12,7 +12,6 @@ from bbh_robust.records import ORIGINAL, REPEAT, Failure
 _COARSE_DROP = 0.1  # A run that would miss a drop of this size is too small to reassure anyone.
 _COARSE_TASK_DROP = 0.25
 _MANY_TRUNCATED = 0.02
-_FEWEST_TO_JUDGE_A_TASK = 20
 _FEWEST_UNREADABLE = 3
 
 
@@ -25,19 +24,25 @@ class Caution:
 
 def notices(info: RunInfo) -> list[str]:
     """What a reader must know before any number."""
-    signature = info.signature
     found = [f"Partial run. {info.partial}"] if info.partial else []
-    found += info.notices
-    if signature.dataset != "bbh" and not any("not BBH" in notice for notice in info.notices):
-        found.append(f"These are not BBH scores: the cases come from {signature.dataset}.")
-    if signature.protect == "none":
-        found.append(
-            "With --protect none, edits may have changed the right answers: part of any drop may not be the model's."
-        )
-    if signature.expected == "original":
+    found += data_notices(info)
+    if info.signature.expected == "original":
         found.append(
             "With --expected original, a perturbed pass rate is agreement with the model's own answer to the "
             "original, right or wrong. Drops and flips are still measured against the targets."
+        )
+    return found
+
+
+def data_notices(info: RunInfo) -> list[str]:
+    """The notices that are about the questions, and so hold for a comparison too."""
+    found = list(info.notices)
+    if info.signature.dataset != "bbh" and not any("not BBH" in notice for notice in found):
+        found.append(f"These are not BBH scores: the cases come from {info.signature.dataset}.")
+    if info.signature.protect == "none":
+        found.append(
+            "With --protect none, answers may have changed: an edit can alter what is right, "
+            "so part of any drop may not be the model's doing."
         )
     return found
 
@@ -56,10 +61,11 @@ def _at_chance(model: str, rows: Sequence[Result]) -> Iterator[str]:
     reference = _reference_rows(rows)
     if reference and reference[0].at_chance:
         yield (
-            f"{model} is at chance: it passes {percent(reference[0].pass_rate)}, where guessing gives "
-            f"{percent(reference[0].chance)}. It has little to lose, so a small drop does not show robustness."
+            f"{model} is at chance, as far as {counted(reference[0].n, 'case')} can tell: it passes "
+            f"{percent(reference[0].pass_rate)}, and guessing {percent(reference[0].chance)}. "
+            "It has little to lose, so a small drop does not show robustness."
         )
-    elif tasks := [row.task for row in reference if row.task and row.at_chance and row.n >= _FEWEST_TO_JUDGE_A_TASK]:
+    elif tasks := [row.task for row in reference if row.task and row.at_chance]:
         yield f"{model} is at chance on {listed(tasks)}, so drops there mean little."
 
 
@@ -129,7 +135,7 @@ def _excluded(model: str, rows: Sequence[Result]) -> Iterator[str]:
         )
 
 
-def _noisy(model: str, rows: Sequence[Result]) -> Iterator[str]:
+def _unstable(model: str, rows: Sequence[Result]) -> Iterator[str]:
     control = next((row for row in rows if row.perturbation == REPEAT and row.task is None), None)
     if control and control.significant:
         yield (
@@ -151,6 +157,6 @@ _CHECKS: dict[str, Callable[[str, Sequence[Result]], Iterator[str]]] = {
     "unreadable_drop": _unreadable_drop,
     "truncated": _truncated,
     "excluded": _excluded,
-    "unstable": _noisy,
+    "unstable": _unstable,
     "unpaired": _unpaired,
 }

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from bbh_robust.analysis import stats
-from bbh_robust.analysis.cautions import Caution, cautions, notices
+from bbh_robust.analysis.cautions import Caution, cautions, data_notices
 from bbh_robust.analysis.common_ground import Run, common_ground, other_differences, require_same_grading
-from bbh_robust.analysis.headline import ranking_sentence
+from bbh_robust.analysis.headline import ranking_headline
 from bbh_robust.analysis.outcomes import AS_WRITTEN, Sheet, accuracies, sheets_by_model
 from bbh_robust.analysis.ranking import Ranking, rank
 from bbh_robust.analysis.result import Result
@@ -16,6 +16,7 @@ from bbh_robust.analysis.table import labelled_conditions, model_results
 from bbh_robust.analysis.wording import counted, estimate
 from bbh_robust.errors import UsageError
 from bbh_robust.provenance import Signature
+from bbh_robust.records import ORIGINAL
 
 _ONLY_A_HINT = (
     "A gap is a hint of memorisation and no more: fresh cases are worded differently, and may be harder or easier. "
@@ -70,27 +71,20 @@ def compare(runs: Sequence[Run]) -> Comparison:
     elif (shared := max(standing.n for standing in ranking.standings)) < max(sizes):
         notes.append(f"The runs differ in their cases: they are compared on the {shared:,} that they share.")
     tables = {name: model_results(info, name, sheet, conditions) for name, sheet in _on_shared(sheets).items()}
-    stated = (
-        notice
-        for _, each, _ in runs
-        for notice in notices(replace(each, partial=None, signature=_as_gold(each.signature)))
-    )
+    pooled = tuple(row for rows in tables.values() for row in rows if row.task is None)
+    guessing = {row.model for row in pooled if row.at_chance and row.perturbation == ORIGINAL}
     return Comparison(
         {label: each.signature for label, each, _ in runs},
-        headline=(ranking_sentence(ranking) or "These models can be compared only in pairs.",),
-        notices=tuple(dict.fromkeys([*stated, *notes])),
+        headline=ranking_headline(ranking, guessing) or ("These models can be compared only in pairs.",),
+        notices=tuple(dict.fromkeys([*(notice for _, each, _ in runs for notice in data_notices(each)), *notes])),
         warnings=tuple(caution for name, rows in tables.items() for caution in cautions(name, rows)),
         ranking=ranking,
-        results=tuple(row for rows in tables.values() for row in rows if row.task is None),
+        results=pooled,
     )
-
-
-def _as_gold(signature: Signature) -> Signature:
-    """A comparison shows only what was measured against the targets."""
-    return replace(signature, expected="gold")
 
 
 def _on_shared(sheets: Mapping[str, Sheet]) -> Mapping[str, Sheet]:
+    """The sheets cut down to the cases that all have, with every answer held against its target."""
     verdicts = {
         name: [verdict for cells in sheet.values() for cell in cells.values() for verdict in cell.verdicts]
         for name, sheet in sheets.items()
@@ -135,17 +129,14 @@ def _memorisation(bbh: Run, fresh: Run) -> Comparison:
             "the runs differ in data (bbh against fresh), and share no model and task to show a gap for. "
             "Run the same --model on both, on tasks that 'fresh' has."
         )
-    widest = max(gaps, key=lambda gap: gap.gap_ci[0])
+    clearest = max(gaps, key=lambda gap: gap.gap_ci[0])
     above = sum(gap.gap_ci[0] > 0 for gap in gaps)
-    finding = (
-        f"Of {counted(len(gaps), 'gap')} between BBH and fresh cases, {above} {'has' if above == 1 else 'have'} an "
-        f"interval above zero; the clearest is for {widest.model} on {widest.task}, {estimate(widest.gap, widest.gap_ci)}."
-        if above
-        else "On no task is the score on BBH clearly above the score on fresh cases."
-    )
     return Comparison(
         {label: info.signature for label, info, _ in (bbh, fresh)},
-        headline=(finding,),
+        headline=(
+            f"BBH scores are clearly above fresh ones in {above or 'none'} of {counted(len(gaps), 'comparison')}.",
+            f"The clearest gap is {estimate(clearest.gap, clearest.gap_ci)}, for {clearest.model} on {clearest.task}.",
+        ),
         notices=("Scores on fresh cases are not BBH scores.", _ONLY_A_HINT, *other_differences([bbh, fresh])),
         gaps=tuple(gaps),
     )

@@ -1,93 +1,101 @@
-"""Says what was found, in a sentence or two."""
+"""Says what was found: a short claim, then a sentence of evidence."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 
-from bbh_robust.analysis.ranking import Ranking
+from bbh_robust.analysis.ranking import Measure, Ranking
 from bbh_robust.analysis.result import Result
 from bbh_robust.analysis.wording import counted, estimate, percent, points, span
 from bbh_robust.records import ORIGINAL
 
 
-def headline(results: Sequence[Result], ranking: Ranking | None) -> list[str]:
+def headline(results: Sequence[Result], ranking: Ranking | None) -> tuple[str, ...]:
     scored = [row for row in results if row.task is None and row.n]
     if not scored:
-        return ["No reply was scored, so there is nothing to report."]
+        return ("No reply was scored, so there is nothing to report.",)
     if len({row.model for row in scored}) == 1:
-        return list(filter(None, (_score(scored[0]), _damage(results, name_model=False))))
-    order = ranking_sentence(ranking) if ranking else None
-    return list(filter(None, (order or _range(scored), _damage(results, name_model=True))))
+        return _one_model(scored[0], results)
+    guessing = {row.model for row in scored if row.at_chance and row.perturbation == ORIGINAL}
+    claim, evidence = (ranking and ranking_headline(ranking, guessing)) or _unranked(scored)
+    worst = _worst(results)
+    return claim, f"{evidence[:-1]}; {_drops(results, worst, f' for {worst.model}')}." if worst else evidence
 
 
-def ranking_sentence(ranking: Ranking) -> str | None:
+def ranking_headline(ranking: Ranking, at_chance: Collection[str]) -> tuple[str, str] | None:
     """None where the models have too little in common to be set in order."""
-    if len(ranked := [each for each in ranking.standings if each.drop is not None]) > 1:
-        best, worst = ranked[0], ranked[-1]
-        difference = ranking.between(worst.name, best.name, "drop")
-        values = f"mean drops of {points(best.drop)} and {points(worst.drop)} points"
-        claim, quality = "is less sensitive than" if len(ranked) == 2 else "is the least sensitive", "sensitivity"
-    elif len(ranked := [each for each in ranking.standings if each.accuracy is not None]) > 1:
-        best, worst = ranked[0], ranked[-1]
-        difference = ranking.between(worst.name, best.name, "accuracy")
-        values = f"{percent(best.accuracy)} and {percent(worst.accuracy)} as written"
-        claim, quality = "is more accurate than" if len(ranked) == 2 else "is the most accurate", "accuracy"
+    by_drop = [each for each in ranking.standings if each.drop is not None]
+    measure: Measure = "drop" if len(by_drop) > 1 else "accuracy"
+    ranked = by_drop if measure == "drop" else [each for each in ranking.standings if each.accuracy is not None]
+    if not ranked or not ranking.same_cases:
+        return None
+    best, worst = ranked[0], ranked[-1]
+    difference = ranking.between(worst.name, best.name, measure)
+    if difference is None:
+        return None
+    size, (low, high) = difference.difference, difference.difference_ci
+    if measure == "drop":
+        quality, comparative, superlative = "sensitivity", "less sensitive", "least sensitive"
+        values = f"Their mean drops are {points(best.drop)} and {points(worst.drop)} points"
     else:
-        return None
-    if difference is None or not ranking.same_cases:
-        return None
-    low, high = difference.difference_ci
-    interval = (low, high) if difference.measure == "drop" else (-high, -low)
-    evidence = f"{values}, a difference of {points(abs(difference.difference))} (95% interval {span(interval)})"
-    if len(ranked) == 2:
-        if difference.significant:
-            return f"{best.name} {claim} {worst.name}: {evidence}."
-        return f"{best.name} and {worst.name} cannot be told apart in {quality}: {evidence}."
-    if difference.significant:
-        return (
-            f"Of {len(ranked)} models, {best.name} ranks first in {_virtue(quality)} and {worst.name} last: {evidence}."
-        )
-    return (
-        f"The first and last of {len(ranked)} models, {best.name} and {worst.name}, cannot be told apart: {evidence}."
-    )
+        quality, comparative, superlative = "accuracy", "more accurate", "most accurate"
+        values = f"They pass {percent(best.accuracy)} and {percent(worst.accuracy)} as written"
+        size, low, high = -size, -high, -low
+    caveat = ", but it is at chance" if best.name in at_chance else ""
+    if not (difference.significant and size > 0):
+        ends = f", first and last of {len(ranked)}," if len(ranked) > 2 else ""
+        claim = f"{best.name} and {worst.name}{ends} cannot be told apart in {quality}."
+    elif len(ranked) > 2:
+        claim = f"Of {len(ranked)} models, {best.name} ranks as the {superlative}{caveat}, and {worst.name} last."
+    else:
+        claim = f"{best.name} is {comparative} than {worst.name}{caveat}."
+    fair = ranking.between(worst.name, best.name, "drop_where_both_right")
+    if fair and fair.significant and (fair.difference < 0 or not difference.significant):
+        steadier = best.name if fair.difference > 0 else worst.name
+        claim = f"{claim[:-1]}; on the cases that both got right, though, {steadier} loses less."
+    return claim, f"{values}, a difference of {points(size)} (95% interval {span((low, high))})."
 
 
-def _virtue(quality: str) -> str:
-    return "robustness" if quality == "sensitivity" else quality
+def _one_model(first: Result, results: Sequence[Result]) -> tuple[str, ...]:
+    how = "as written" if first.perturbation == ORIGINAL else f"under {first.test_type}"
+    score = f"passes {percent(first.pass_rate)} of {counted(first.n, 'case')} {how}"
+    score += ", which is at chance" * first.at_chance
+    worst = _worst(results)
+    if worst is None:
+        perturbed = [row for row in results if row.perturbed and row.task is None]
+        if perturbed and all(row.inapplicable for row in perturbed):
+            return f"{first.model} {score}.", "No perturbation applies to any of these cases, so no drop was measured."
+        return (f"{first.model} {score}.",)
+    if worst.significant_drop:
+        claim = f"{first.model} loses {points(worst.drop)} points {_where(worst)}."
+    else:
+        claim = f"{first.model} shows no significant drop{', but it is at chance' * first.at_chance}."
+    return claim, f"It {score}; {_drops(results, worst)}."
 
 
-def _score(row: Result) -> str:
-    how = "as written" if row.perturbation == ORIGINAL else f"under {row.test_type}"
-    remark = ", which is at chance" if row.at_chance else ""
-    return f"{row.model} passes {percent(row.pass_rate)} of {counted(row.n, 'case')} {how}{remark}."
-
-
-def _range(scored: Sequence[Result]) -> str:
+def _unranked(scored: Sequence[Result]) -> tuple[str, str]:
     ordered = sorted(scored, key=lambda row: row.pass_rate or 0)
     low, high = (f"{percent(row.pass_rate)} ({row.model}, {row.test_type})" for row in (ordered[0], ordered[-1]))
-    return f"Pass rates run from {low} to {high}, but not on the same cases."
+    return "These models have too few cases in common to be ranked.", f"Pass rates run from {low} to {high}."
 
 
-def _damage(results: Sequence[Result], name_model: bool) -> str | None:
+def _worst(results: Sequence[Result]) -> Result | None:
+    """The largest significant drop, pooled if there is one. Failing that, the largest pooled drop."""
     paired = [row for row in results if row.perturbed and row.pairs]
     pooled = [row for row in paired if row.task is None]
-    if not pooled:
-        perturbed = [row for row in results if row.perturbed and row.task is None]
-        inapplicable = perturbed and all(row.inapplicable for row in perturbed)
-        return "No perturbation applies to any of these cases, so no drop was measured." if inapplicable else None
-    significant = [row for row in pooled if row.significant_drop]
-    worst = _largest(significant or [row for row in paired if row.significant_drop] or pooled)
+    significant = [row for row in pooled if row.significant_drop] or [row for row in paired if row.significant_drop]
+    return max(significant or pooled, key=lambda row: row.drop or 0, default=None)
+
+
+def _drops(results: Sequence[Result], worst: Result, whose: str = "") -> str:
+    pooled = [row for row in results if row.perturbed and row.pairs and row.task is None]
+    significant = sum(row.significant_drop for row in pooled)
     size = estimate(worst.drop, worst.drop_ci)
-    whose = worst.model if name_model else "it"
-    if significant and len(pooled) == 1:
-        return f"{worst.test_type} costs {whose} {size}, a significant drop."
-    if significant:
-        count = f"{len(significant)} of {len(pooled)} drops {'is' if len(significant) == 1 else 'are'} significant"
-        return f"{count}; at worst, {worst.test_type} costs {whose} {size}."
-    if worst.significant_drop:
-        return f"No pooled drop is significant, but on {worst.task}, {worst.test_type} costs {whose} {size}."
+    if worst.task is not None:
+        return f"no pooled drop is significant, but the drop{whose} {_where(worst)} is: {size}"
     if len(pooled) == 1:
-        return f"There is no significant drop under {worst.test_type}: {size}."
-    return f"No drop is significant; the largest is {size}, {f'for {whose} ' * name_model}under {worst.test_type}."
+        return f"the drop{whose} {_where(worst)} is {size}"
+    count = f"{significant or 'none'} of {len(pooled)} drops {'are' if significant > 1 else 'is'} significant"
+    return f"{count}{':' if significant == 1 else ', the largest being'} {size}{whose} {_where(worst)}"
 
 
-def _largest(rows: Iterable[Result]) -> Result:
-    return max(rows, key=lambda row: row.drop or 0)
+def _where(row: Result) -> str:
+    return f"under {row.test_type}" + (f" on {row.task}" if row.task is not None else "")

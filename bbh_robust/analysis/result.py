@@ -60,7 +60,8 @@ class Result:
     bbh_score: float | None = None
     bbh_algorithmic: float | None = None
     bbh_language: float | None = None
-    bbh_complete: bool | None = None
+    bbh_missing_algorithmic: int | None = None
+    bbh_missing_language: int | None = None
     bbeh_score: float | None = None
 
     @property

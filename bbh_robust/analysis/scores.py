@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 HUMAN_MEAN = 0.677  # The BBH paper's raters, as a 23-task mean.
 HUMAN_BEST = 0.944
-BBH_TASK_FILES = 27
 BBEH_TASKS = 23
 
+_ALGORITHMIC_FILES = 15
+_LANGUAGE_FILES = 12
 _SIZED = ("logical_deduction", "tracking_shuffled_objects")
 _ALGORITHMIC = frozenset(
     {
@@ -31,6 +32,8 @@ class BbhScores(NamedTuple):
     overall: float | None
     algorithmic: float | None
     language: float | None
+    missing_algorithmic: int  # Task files, of which a task with sizes has three.
+    missing_language: int
 
 
 def bbh_scores(rates: Mapping[str, float]) -> BbhScores:
@@ -44,7 +47,11 @@ def bbh_scores(rates: Mapping[str, float]) -> BbhScores:
         values = [means[task] for task in tasks]
         return fmean(values) if values else None
 
-    return BbhScores(mean(means), mean(means.keys() & _ALGORITHMIC), mean(means.keys() - _ALGORITHMIC))
+    algorithmic, language = means.keys() & _ALGORITHMIC, means.keys() - _ALGORITHMIC
+    missing_algorithmic = _ALGORITHMIC_FILES - sum(len(sizes[task]) for task in algorithmic)
+    return BbhScores(
+        mean(means), mean(algorithmic), mean(language), missing_algorithmic, _LANGUAGE_FILES - len(language)
+    )
 
 
 def bbeh_score(rates: Iterable[float]) -> float:

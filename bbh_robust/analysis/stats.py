@@ -56,7 +56,8 @@ def paired_shift(differences: Mapping[float, int], limit: float = 1.0) -> Shift 
     """Estimate and test the mean of per-case differences, given as value -> cases. None if there are no cases.
 
     Two imagined cases, one lost and one gained, keep a cell with few flips from looking certain. For right-or-wrong
-    outcomes, that is Bonett and Price's interval. No difference can lie further than `limit` from zero.
+    outcomes, that is Bonett and Price's interval. Half a case is added to each end, without which small cells are
+    covered too seldom. No difference can lie further than `limit` from zero.
     """
     n = sum(differences.values())
     if not n:
@@ -64,7 +65,7 @@ def paired_shift(differences: Mapping[float, int], limit: float = 1.0) -> Shift 
     total = fsum(value * cases for value, cases in differences.items())
     squares = fsum(value**2 * cases for value, cases in differences.items()) + 2
     centre = total / (n + 2)
-    margin = _Z * sqrt((squares / (n + 2) - centre**2) / (n + 2))
+    margin = _Z * sqrt((squares / (n + 2) - centre**2) / (n + 2)) + 0.5 / (n + 2)
     if differences.keys() <= {-1, 0, 1}:
         p_value = mcnemar(differences.get(1, 0), differences.get(-1, 0))
     else:

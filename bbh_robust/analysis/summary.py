@@ -55,7 +55,7 @@ def summarize(info: RunInfo, verdicts: Sequence[Verdict], gate: Gate | None = No
     failures = Counter(verdict.failure for verdict in verdicts)
     return Summary(
         info,
-        headline=tuple(headline(results, ranking)),
+        headline=headline(results, ranking),
         notices=tuple(notices(info)),
         warnings=tuple(caution for model, rows in tables.items() for caution in cautions(model, rows)),
         models=tuple(models),

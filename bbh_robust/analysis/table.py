@@ -68,7 +68,8 @@ def _with_totals(pooled: Result, by_task: Sequence[Result], info: RunInfo) -> Re
             bbh_score=means.overall,
             bbh_algorithmic=means.algorithmic,
             bbh_language=means.language,
-            bbh_complete=len(rates) == scores.BBH_TASK_FILES,
+            bbh_missing_algorithmic=means.missing_algorithmic,
+            bbh_missing_language=means.missing_language,
         )
     if info.signature.dataset == "bbeh" and len(rates) == scores.BBEH_TASKS:
         asked = pooled.n + pooled.excluded + (pooled.not_applicable or 0)

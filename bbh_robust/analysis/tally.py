@@ -13,6 +13,7 @@ from bbh_robust.records import Failure
 
 _FEWEST_FOR_CONSTANT = 8
 _CONSTANT_SHARE = 0.95
+_FEWEST_TO_JUDGE_A_TASK = 20  # Or most tasks of every small run would be said to be at chance.
 
 
 @dataclass
@@ -65,8 +66,9 @@ class Tally:
         correct = fsum(outcome.correct * cases for outcome, cases in self.outcomes.items())
         guessed = fsum(outcome.chance * cases for outcome, cases in self.outcomes.items())
         constant = self._constant_answer(correct)
+        judged = n >= (1 if task is None else _FEWEST_TO_JUDGE_A_TASK)
         # Few cases alone do not put a model at chance: it must also be nearer to guessing than to perfection.
-        at_chance = n > 0 and stats.rate_interval(correct, n)[0] <= guessed / n and correct < (guessed + n) / 2
+        at_chance = judged and stats.rate_interval(correct, n)[0] <= guessed / n and correct < (guessed + n) / 2
         row = Result(
             model,
             *condition,

@@ -1,6 +1,6 @@
 """How numbers and lists are written, so that every report writes them alike."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from bbh_robust.analysis.stats import Interval
 
@@ -33,7 +33,12 @@ def counted(count: float, singular: str, plural: str = "") -> str:
     return f"{number(count)} {singular if count == 1 else plural or singular + 's'}"
 
 
+def case_range(sizes: Iterable[int]) -> str:
+    ordered = sorted(set(sizes))
+    return counted(ordered[0], "case") if len(ordered) == 1 else f"{ordered[0]:,} to {ordered[-1]:,} cases"
+
+
 def listed(names: Sequence[str], most: int = 4) -> str:
-    """ "a, b and c", or "a, b, c and 5 more"."""
+    """Such as "a, b and c", or "a, b, c and 5 more"."""
     shown = [*names[: most - 1], f"{len(names) - most + 1} more"] if len(names) > most else names
     return " and ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))

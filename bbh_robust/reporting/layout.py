@@ -16,6 +16,7 @@ BOLD, FAINT, RED, GREEN, YELLOW = "1", "2", "1;31", "1;32", "33"
 _NARROWEST_TERMINAL = 40
 _NARROWEST_LABEL = 20
 _LONGEST_HEADER_WORD = 9
+_MARKS = ("*", "~")
 _WORDS = re.compile(r"@?[^\s_/@-]*[_/-]?\s*")  # A line may break after a separator, or before a rate.
 
 
@@ -39,18 +40,19 @@ class Screen:
         return "\n".join(self.paint(part, style) for line in lines for part in chop_cells(line, self._width))
 
     def table(self, table: Table) -> str:
-        """Short of room, gaps narrow first, then long headers and labels give way, and at last the table is split."""
+        """Short of room, headers wrap first, then gaps narrow and labels wrap, and at last the table is split."""
         cells = [[type(cell)(one_line(cell)) for cell in column] for column in zip(*table.rows, strict=True)]
-        labels = [_column(*pair) for pair in zip(table.header[: table.labels], cells, strict=False)]
-        figures = list(zip(table.header, cells, strict=True))[table.labels :]
-        columns = [_column(*pair) for pair in figures]
-        if _span(labels + columns, 1) > self._width:
-            columns = [_column(*pair, tight=True) for pair in figures]
-        # Names with spaces are phrases, which read as well on two lines. Other names are worth a split table.
+        headers = [one_line(header) for header in table.header]
+        for fit, gap in ((_whole_header, 2), (_wrapped_header, 1), (_shortened_header, 1)):
+            columns = [fit(header, column) for header, column in zip(headers, cells, strict=True)]
+            if _span(columns, gap) <= self._width:
+                break
+        labels, columns = columns[: table.labels], columns[table.labels :]
+        # Labels with spaces read as well on two lines. Other names are worth a split table, within reason.
         phrases = any(" " in cell for cell in labels[0].cells[: len(table.rows) - table.totals])
-        room = self._width - _span(labels[1:] + columns, 2) - 2
-        most = room if phrases and room >= _NARROWEST_LABEL else self._width // 2 // len(labels)
-        labels[0] = _Column(labels[0].header, labels[0].cells, min(labels[0].width, most))
+        room = self._width - _span(labels[1:] + columns, 1) - 1
+        most = room if phrases and room >= _NARROWEST_LABEL else max(room, self._width // 2 // len(labels))
+        labels = [_narrowed(label, most) for label in labels]
         blocks = ["\n".join(self._lines(table, labels, group)) for group in self._groups(labels, columns)]
         parts = self.paragraph(table.title, BOLD), "\n\n".join(blocks), self.paragraph(table.note, FAINT)
         return "\n".join(filter(None, parts))
@@ -88,22 +90,33 @@ class Screen:
         if label:
             return painted + " " * (column.width - cell_len(text))
         # Marks hang to the right of the figures, so that their decimal points line up.
-        hang = " " * (_is_marked(column.cells) and not text.endswith(("*", "~")) and cell_len(text) < column.width)
+        hang = " " * (_is_marked(column.cells) and not text.endswith(_MARKS) and cell_len(text) < column.width)
         return " " * (column.width - cell_len(text + hang)) + painted + hang
 
 
-def _column(header: str, cells: Sequence[str], tight: bool = False) -> _Column:
-    widest = max(cell_len(cell.rstrip("*~")) for cell in cells) + _is_marked(cells)
-    words = [word for word in _WORDS.findall(one_line(header)) if word]
-    if tight:
-        words = [_shortened(word, widest) for word in words]
-    width = max(widest, *(min(cell_len(word.rstrip()), _NARROWEST_LABEL) for word in words), 1)
-    return _Column(_wrapped("".join(words), width), cells, width)
+def _whole_header(header: str, cells: Sequence[str]) -> _Column:
+    return _Column([header], cells, max(_widest(cells), cell_len(header) + _is_marked(cells)))
 
 
-def _shortened(word: str, room: int) -> str:
-    word = word.replace("_", " ")
-    return word[:6] + ". " if len(word.rstrip()) > max(room, _LONGEST_HEADER_WORD) else word
+def _wrapped_header(header: str, cells: Sequence[str]) -> _Column:
+    longest_word = max(cell_len(word.rstrip()) for word in _WORDS.findall(header))
+    width = max(_widest(cells), min(longest_word, _NARROWEST_LABEL), 1)
+    return _Column(_wrapped(header, width), cells, width)
+
+
+def _shortened_header(header: str, cells: Sequence[str]) -> _Column:
+    room = max(_widest(cells), _LONGEST_HEADER_WORD)
+    words = _WORDS.findall(header.replace("_", " "))
+    return _wrapped_header("".join(f"{word[:6]}. " if len(word.rstrip()) > room else word for word in words), cells)
+
+
+def _narrowed(column: _Column, most: int) -> _Column:
+    width = min(column.width, most)
+    return _Column([part for line in column.header for part in _wrapped(line, width)], column.cells, width)
+
+
+def _widest(cells: Sequence[str]) -> int:
+    return max(cell_len(cell[:-1] if cell.endswith(_MARKS) else cell) for cell in cells) + _is_marked(cells)
 
 
 def _wrapped(text: str, width: int) -> list[str]:
@@ -119,7 +132,7 @@ def _wrapped(text: str, width: int) -> list[str]:
 
 
 def _is_marked(cells: Sequence[str]) -> bool:
-    return any(cell.endswith(("*", "~")) for cell in cells)
+    return any(cell.endswith(_MARKS) for cell in cells)
 
 
 def _span(columns: Sequence[_Column], gap: int) -> int:

@@ -1,19 +1,21 @@
 """The tables about one model. Each function gives no table where there is nothing to show."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
 
 from bbh_robust.analysis import Result, Summary, scores
 from bbh_robust.analysis.metrics import EXACT
-from bbh_robust.analysis.wording import MISSING, counted, number, percent, points, span
-from bbh_robust.records import Failure
+from bbh_robust.analysis.wording import MISSING, case_range, number, percent, points, span
+from bbh_robust.records import ORIGINAL, Failure
 from bbh_robust.reporting.table import NOT_APPLICABLE, Table, starred, tabulate
 
 _POOLED = "all tasks, pooled"
-_TOTALS: dict[str, Callable[[Result], float | None]] = {
-    "BBH 23-task mean": lambda row: row.bbh_score,
-    "algorithmic half": lambda row: row.bbh_algorithmic,
-    "language half": lambda row: row.bbh_language,
-    "BBEH harmonic mean": lambda row: row.bbeh_score,
+# Each gives its value, and how many of its tasks are missing.
+_TOTALS: dict[str, Callable[[Result], tuple[float | None, int | None]]] = {
+    "BBH 23-task mean": lambda row: (row.bbh_score, row.bbh_missing_algorithmic or row.bbh_missing_language),
+    "algorithmic half": lambda row: (row.bbh_algorithmic, row.bbh_missing_algorithmic),
+    "language half": lambda row: (row.bbh_language, row.bbh_missing_language),
+    "BBEH harmonic mean": lambda row: (row.bbeh_score, None),
 }
 
 
@@ -22,7 +24,8 @@ def overview(summary: Summary, model: str) -> list[Table]:
     agreement = summary.info.signature.expected == "original"
     notes = [f"Guessing scores {percent(rows[0].chance)}."] if rows and rows[0].chance else []
     if any(row.pairs for row in rows):
-        notes.append("A drop is in points, against the same cases as written. * marks a significant change.")
+        notes.append("A drop is in points, against the same cases as written.")
+        notes.append("* marks a change that is significant after correcting for the number of tests.")
     if any(row.repeat_drop is not None for row in rows):
         notes.append("Noise is the drop when nothing is changed: the repeat control.")
     if any(row.inapplicable for row in rows):
@@ -32,7 +35,7 @@ def overview(summary: Summary, model: str) -> list[Table]:
         "cases": lambda row: number(row.n),
         "agrees" if agreement else "pass rate": lambda r: NOT_APPLICABLE if r.inapplicable else percent(r.pass_rate),
         "95% interval": lambda row: span(row.pass_rate_ci),
-        "drop": lambda row: starred(points(row.drop), row.significant),
+        "drop": _drop,
         "95% interval of drop": lambda row: span(row.drop_ci),
         "noise": lambda row: points(row.repeat_drop),
     }
@@ -48,11 +51,8 @@ def by_task(title: str, summary: Summary, columns: dict[str, Result]) -> list[Ta
     if not any(row.n for row in pooled):
         return []
     sums = [[_POOLED, *map(_pass_rate, pooled)]]
-    for name, total in _TOTALS.items():
-        if any(total(row) is not None for row in pooled):
-            sums.append([name, *(_total(row, total(row), points) for row in pooled)])
-    sizes = sorted({max(row.n for row in rows if row) for rows in grid.values()})
-    size = counted(sizes[0], "case") if len(sizes) == 1 else f"{sizes[0]:,} to {sizes[-1]:,} cases"
+    sums += [[name, *(_total(name, row) for row in pooled)] for name in _totals_in(pooled)]
+    size = case_range(max(row.n for row in rows if row) for rows in grid.values())
     lines = [[task, *map(_pass_rate, rows)] for task, rows in grid.items()]
     note = f"{size} a task. {_totals_note(pooled)}".strip()
     return [Table(title, ["task", *columns], lines + sums, note, totals=len(sums))]
@@ -60,15 +60,43 @@ def by_task(title: str, summary: Summary, columns: dict[str, Result]) -> list[Ta
 
 def totals(summary: Summary, model: str) -> list[Table]:
     rows = summary.pooled(model)
-    if all(total(row) is None for total in _TOTALS.values() for row in rows):
+    columns: dict[str, Callable[[Result], str]] = {"test type": lambda row: row.test_type, _POOLED: _pass_rate}
+    columns |= {name: partial(_total, name) for name in _totals_in(rows)}
+    return tabulate(f"{model}: totals (%)", rows, columns, _totals_note(rows)) if _totals_in(rows) else []
+
+
+def key_figures(summary: Summary, model: str) -> list[tuple[str, str, str]]:
+    """The originals' totals, each with its name and what to hold it against."""
+    row = next((row for row in summary.pooled(model) if row.perturbation == ORIGINAL and row.n), None)
+    if row is None:
         return []
+    figures = [("as written, pooled", percent(row.pass_rate), f"guessing {percent(row.chance)}")]
+    if row.bbh_score is not None:
+        missing = (row.bbh_missing_algorithmic or 0) + (row.bbh_missing_language or 0)
+        context = f"{missing} of 27 task files missing" if missing else f"human raters {percent(scores.HUMAN_MEAN)}"
+        figures.append(("BBH 23-task mean", percent(row.bbh_score), context))
+    if row.bbeh_score is not None:
+        figures.append(("BBEH harmonic mean", points(row.bbeh_score), "the paper's headline"))
+    if any(each.perturbed and each.pairs for each in summary.pooled(model)):
+        figures.append(("worst case", percent(row.worst_case), "right in every variant"))
+    return figures
 
-    def column(total: Callable[[Result], float | None]) -> Callable[[Result], str]:
-        return lambda row: _total(row, total(row), percent)
 
-    columns = {"test type": lambda row: row.test_type, _POOLED: lambda row: percent(row.pass_rate)}
-    columns |= {name: column(total) for name, total in _TOTALS.items()}
-    return tabulate(f"{model}: totals", rows, columns, _totals_note(rows))
+def across_models(summary: Summary, models: Mapping[str, str]) -> list[Table]:
+    """Test types by models, for a run too large for a table a model. `models` gives the heading for each."""
+    rows = {(row.test_type, row.model): row for row in summary.pooled()}
+    figures: list[tuple[str, Callable[[Result], str], str]] = [
+        (f"Pass rate (%), {_POOLED}", _pass_rate, ""),
+        ("Drop, in points", _drop, "Against the same cases as written. * marks a significant change."),
+    ]
+    note = _totals_note(list(rows.values()))
+    figures += [(f"{name} (%)", partial(_total, name), note) for name in _totals_in(rows.values())[:1]]
+    tables = []
+    for title, figure, note in figures:
+        lines = [[each, *(figure(rows[each, model]) for model in models)] for each in summary.test_types]
+        if lines := [line for line in lines if set(line[1:]) != {MISSING}]:
+            tables.append(Table(title, ["test type", *models.values()], lines, note))
+    return tables
 
 
 def flips(summary: Summary, model: str) -> list[Table]:
@@ -124,14 +152,23 @@ def metrics(summary: Summary, model: str) -> list[Table]:
     )
 
 
+def _drop(row: Result) -> str:
+    return starred(points(row.drop), row.significant)
+
+
 def _pass_rate(row: Result | None) -> str:
     if row is None:
         return MISSING
     return NOT_APPLICABLE if row.inapplicable else starred(points(row.pass_rate), row.significant)
 
 
-def _total(row: Result, value: float | None, written: Callable[[float | None], str]) -> str:
-    return written(value) + "~" * (value is not None and row.bbh_complete is False)
+def _total(name: str, row: Result) -> str:
+    value, missing = _TOTALS[name](row)
+    return points(value) + "~" * bool(value is not None and missing)
+
+
+def _totals_in(rows: Collection[Result]) -> list[str]:
+    return [name for name, total in _TOTALS.items() if any(total(row)[0] is not None for row in rows)]
 
 
 def _totals_note(rows: Sequence[Result]) -> str:
@@ -139,7 +176,7 @@ def _totals_note(rows: Sequence[Result]) -> str:
     if not scored:
         return "The harmonic mean is of each task's percentage plus one." * any(row.bbeh_score for row in rows)
     missing = "~ marks a mean with tasks missing, which is not the paper's figure. "
-    return missing * any(not row.bbh_complete for row in scored) + (
+    return missing * any(row.bbh_missing_algorithmic or row.bbh_missing_language for row in scored) + (
         f"The paper's human raters have a 23-task mean of {points(scores.HUMAN_MEAN)}, "
         f"and {points(scores.HUMAN_BEST)} at best."
     )

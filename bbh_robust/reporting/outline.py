@@ -14,38 +14,55 @@ _WORST_CELLS = 10
 def main_tables(summary: Summary) -> list[Table]:
     tables = _ranking_tables(summary.ranking) if summary.ranking else []
     if len(summary.test_types) == 1 and len(summary.models) > 1:
-        columns = {row.model: row for row in summary.pooled()}
+        columns = {heading: summary.pooled(model)[0] for model, heading in _headings(summary).items()}
         return tables + model_tables.by_task(f"Pass rate by task (%), {summary.test_types[0]}", summary, columns)
-    tasks_fit = len(summary.pooled()) <= _MOST_TASK_COLUMNS
-    for model in summary.models:
-        tables += model_tables.overview(summary, model)
-        if tasks_fit:
+    if _tasks_fit(summary):
+        for model in summary.models:
             columns = {row.test_type: row for row in summary.pooled(model)}
+            tables += model_tables.overview(summary, model)
             tables += model_tables.by_task(f"{model}: pass rate by task (%)", summary, columns)
-        else:
-            tables += model_tables.totals(summary, model)
-    return tables if tasks_fit else tables + run_tables.worst_cells(summary, _WORST_CELLS)
+        return tables
+    if _detailed(summary):
+        for model in summary.models:
+            tables += model_tables.overview(summary, model) + model_tables.totals(summary, model)
+    else:
+        tables += model_tables.across_models(summary, _headings(summary))
+    return tables + run_tables.worst_cells(summary, _WORST_CELLS)
 
 
 def detail_tables(summary: Summary) -> list[Table]:
-    tables = []
+    tables = [] if _detailed(summary) else run_tables.failures(summary)
     for model in summary.models:
-        if len(summary.models) <= _MOST_DETAILED_MODELS:
+        if _detailed(summary):
             tables += model_tables.flips(summary, model) + model_tables.failures(summary, model)
         tables += model_tables.metrics(summary, model)
     return tables + run_tables.reach(summary) + run_tables.usage(summary.info.usage)
 
 
 def left_out(summary: Summary) -> list[str]:
-    parts = ["pass rates by task"] * (len(summary.pooled()) > _MOST_TASK_COLUMNS and len(summary.test_types) > 1)
-    parts += ["each model's flips and failures"] * (len(summary.models) > _MOST_DETAILED_MODELS)
-    return [f"See report.html or report.csv for {', and for '.join(parts)}."] if parts else []
+    whole = len(summary.test_types) <= 1 or (_tasks_fit(summary) and _detailed(summary))
+    return [] if whole else ["This is a summary: report.html and report.csv have every figure, task by task."]
 
 
 def comparison_tables(comparison: Comparison) -> list[Table]:
     if comparison.ranking is None:
         return run_tables.gaps(comparison.gaps)
     return _ranking_tables(comparison.ranking) + run_tables.differences_by_test_type(comparison.ranking)
+
+
+def _tasks_fit(summary: Summary) -> bool:
+    return len(summary.models) * len(summary.test_types) <= _MOST_TASK_COLUMNS
+
+
+def _detailed(summary: Summary) -> bool:
+    return len(summary.models) <= _MOST_DETAILED_MODELS
+
+
+def _headings(summary: Summary) -> dict[str, str]:
+    """Models head their columns by their places in the ranking, where one is shown."""
+    if summary.ranking and run_tables.standings(summary.ranking):
+        return run_tables.places(summary.ranking)
+    return {model: model for model in summary.models}
 
 
 def _ranking_tables(ranking: Ranking) -> list[Table]:

@@ -1,19 +1,28 @@
 """The tables about a whole run, or several. Each function gives no table where there is nothing to show."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from itertools import pairwise
 
 from bbh_robust.analysis import GateResult, Summary
 from bbh_robust.analysis.comparison import Gap
 from bbh_robust.analysis.ranking import Difference, Measure, Ranking
-from bbh_robust.analysis.wording import MISSING, counted, number, percent, points, span
+from bbh_robust.analysis.wording import MISSING, case_range, counted, number, percent, points, span
 from bbh_robust.provenance import Usage
 from bbh_robust.reporting.table import Marked, Table, starred, tabulate
 
 _MEASURES: dict[Measure, str] = {
-    "drop": "Difference in drops",
-    "drop_where_both_right": "Difference in drops, on the cases that both got right",
-    "accuracy": "Difference in accuracy as written",
+    "drop": "drop",
+    "drop_where_both_right": "drop where both were right",
+    "accuracy": "accuracy as written",
 }
+_DIFFERENCE: dict[str, Callable[[Difference], str]] = {
+    "cases": lambda each: number(each.n),
+    "points": lambda each: starred(points(each.difference), each.significant),
+    "95% interval": lambda each: span(each.difference_ci),
+    "verdict": lambda each: Marked("they differ") if each.significant else "cannot be told apart",
+}
+_CORRECTED = "A verdict is corrected for the number of differences; an interval is not."
 
 
 def scope(summary: Summary) -> str:
@@ -23,15 +32,21 @@ def scope(summary: Summary) -> str:
     return f"{info.signature.dataset}: {cases} in {counted(len(summary.tasks), 'task')}"
 
 
+def places(ranking: Ranking) -> dict[str, str]:
+    """Short names for the models, by which tables can refer to many of them."""
+    return {standing.name: f"#{place}" for place, standing in enumerate(ranking.standings, 1)}
+
+
 def standings(ranking: Ranking) -> list[Table]:
     by_drop = any(standing.drop is not None for standing in ranking.standings)
     note = "On the cases that all have." if ranking.same_cases else "Each on its own cases: these are not comparable."
+    place = places(ranking)
     return tabulate(
         "Models, the least sensitive first" if by_drop else "Models, the most accurate first",
         ranking.standings,
         {
-            "model": lambda each: each.name,
-            "cases": lambda each: number(each.n),
+            "model": lambda each: f"{place[each.name]} {each.name}",
+            "cases": lambda each: number(each.n or None),
             "as written": lambda each: percent(each.accuracy),
             "mean drop": lambda each: points(each.drop),
             "95% interval": lambda each: span(each.drop_ci if by_drop else each.accuracy_ci),
@@ -42,25 +57,22 @@ def standings(ranking: Ranking) -> list[Table]:
 
 
 def differences(ranking: Ranking, neighbours_only: bool = False) -> list[Table]:
-    places = {standing.name: place for place, standing in enumerate(ranking.standings, 1)}
-    overall = [
-        each
-        for each in ranking.differences
-        if each.test_type is None and (places[each.first] == places[each.second] + 1 or not neighbours_only)
-    ]
+    overall = [each for each in ranking.differences if each.test_type is None]
+    overall.sort(key=lambda each: list(_MEASURES).index(each.measure))
+    if len(ranking.standings) == 2 and overall:
+        columns = {"difference in": lambda each: _MEASURES[each.measure], **_DIFFERENCE}
+        return tabulate(f"{overall[0].first} minus {overall[0].second}", overall, columns)
+    if neighbours_only:
+        neighbours = set(pairwise(standing.name for standing in ranking.standings))
+        overall = [each for each in overall if (each.second, each.first) in neighbours]
     return [
         table
-        for measure, title in _MEASURES.items()
+        for measure, name in _MEASURES.items()
         for table in tabulate(
-            title + " (neighbours in the ranking)" * neighbours_only,
+            f"Differences in {name}" + ", between neighbours" * neighbours_only,
             (each for each in overall if each.measure == measure),
-            {
-                "pair": lambda each: f"{each.first} minus {each.second}",
-                "cases": lambda each: number(each.n),
-                "points": lambda each: starred(points(each.difference), each.significant),
-                "95% interval": lambda each: span(each.difference_ci),
-                "verdict": _verdict,
-            },
+            {"models": partial(_pair, places(ranking)), **_DIFFERENCE},
+            _CORRECTED,
         )
     ]
 
@@ -69,28 +81,24 @@ def differences_by_test_type(ranking: Ranking) -> list[Table]:
     rows = [each for each in ranking.differences if each.test_type is not None]
     if len({each.test_type for each in rows}) < 2:
         return []
-    one_pair = len(ranking.standings) == 2
+    columns = {"test type": lambda each: each.test_type, **_DIFFERENCE}
+    if len(ranking.standings) == 2:
+        return tabulate("The difference in drops, by test type", rows, columns, _CORRECTED)
     return tabulate(
-        "Difference in drops, by test type" + " (the significant ones)" * (not one_pair),
-        (each for each in rows if one_pair or each.significant),
-        {
-            "pair": lambda each: f"{each.first} minus {each.second}",
-            "test type": lambda each: each.test_type or "",
-            "points": lambda each: starred(points(each.difference), each.significant),
-            "95% interval": lambda each: span(each.difference_ci),
-            "verdict": _verdict,
-        },
+        "Significant differences in drops, by test type",
+        (each for each in rows if each.significant),
+        {"models": partial(_pair, places(ranking)), **columns},
         labels=2,
     )
 
 
 def gaps(rows: Sequence[Gap]) -> list[Table]:
-    return [
-        table
-        for model in dict.fromkeys(row.model for row in rows)
-        for table in tabulate(
+    tables = []
+    for model in dict.fromkeys(row.model for row in rows):
+        own = [row for row in rows if row.model == model]
+        tables += tabulate(
             f"{model}: accuracy as written, BBH against fresh",
-            (row for row in rows if row.model == model),
+            own,
             {
                 "task": lambda row: row.task,
                 "BBH": lambda row: percent(row.bbh_accuracy),
@@ -98,8 +106,15 @@ def gaps(rows: Sequence[Gap]) -> list[Table]:
                 "gap": lambda row: points(row.gap),
                 "95% interval": lambda row: span(row.gap_ci),
             },
+            f"A task has {case_range(row.bbh_n for row in own)} from BBH, "
+            f"and {case_range(row.fresh_n for row in own)} from fresh.",
         )
-    ]
+    return tables
+
+
+def failures(summary: Summary) -> list[Table]:
+    counts = summary.failure_counts
+    return tabulate("Failures, of all models", counts, {"tag": str, "replies": lambda tag: number(counts[tag])})
 
 
 def worst_cells(summary: Summary, most: int) -> list[Table]:
@@ -133,19 +148,28 @@ def reach(summary: Summary) -> list[Table]:
 
 
 def usage(rows: Sequence[Usage]) -> list[Table]:
+    def name(row: Usage) -> str:
+        return row.model + " (judge)" * (row.role == "judge")
+
     return tabulate(
-        "Usage",
+        "Replies and latency",
         rows,
         {
-            "model": lambda row: row.model + " (judge)" * (row.role == "judge"),
+            "model": name,
             "replies": lambda row: number(row.replies),
-            "from store": lambda row: number(row.from_store),
+            "from the store": lambda row: number(row.from_store),
+            "median": lambda row: _seconds(row.median_latency),
+            "p95": lambda row: _seconds(row.p95_latency),
+        },
+    ) + tabulate(
+        "Tokens and cost, stored replies included",
+        rows,
+        {
+            "model": name,
             "tokens in": lambda row: _tokens(row.prompt_tokens),
             "tokens out": lambda row: _tokens(row.completion_tokens),
             "cost": lambda row: _dollars(row.cost),
             "paid now": lambda row: MISSING if row.spent is None else _dollars(row.spent),
-            "median latency": lambda row: _seconds(row.median_latency),
-            "p95 latency": lambda row: _seconds(row.p95_latency),
         },
     )
 
@@ -160,8 +184,8 @@ def gate_lines(gate: GateResult, most: int) -> list[str]:
     return lines[:most] + [f"{len(lines) - most} more are in report.json."] * (len(lines) > most) + list(gate.notes)
 
 
-def _verdict(difference: Difference) -> str:
-    return Marked("they differ") if difference.significant else "cannot be told apart"
+def _pair(place: Mapping[str, str], difference: Difference) -> str:
+    return f"{place[difference.first]} minus {place[difference.second]}"
 
 
 def _tokens(count: int | None) -> str:
@@ -171,7 +195,7 @@ def _tokens(count: int | None) -> str:
 def _dollars(cost: float | None) -> str:
     if cost is None:
         return "unknown"
-    return "<$0.0001" if 0 < cost < 0.0001 else f"${cost:.4f}" if 0 < cost < 1 else f"${cost:,.2f}"
+    return "<$0.0001" if 0 < cost < 0.0001 else f"${cost:.4f}" if 0 < cost < 0.1 else f"${cost:,.2f}"
 
 
 def _seconds(latency: float | None) -> str:

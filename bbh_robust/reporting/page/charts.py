@@ -13,28 +13,27 @@ from bbh_robust.records import ORIGINAL
 from bbh_robust.reporting.table import starred
 
 _STEPS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.25, 0.5, 1.0)
-_MOST_STEPS = 5
+_MOST_STEPS = 6
+_MARGIN = 2
 
 
 class Axis(NamedTuple):
-    step: float
-    first: int
-    last: int
+    low: float
+    high: float
 
     @classmethod
     def covering(cls, values: Iterable[float]) -> "Axis":
         values = list(values)
-        axes = (cls(step, floor(min(values) / step), ceil(max(values) / step - 1e-9)) for step in _STEPS)
-        axis = next(axis for axis in axes if axis.last - axis.first <= _MOST_STEPS)
-        return axis._replace(last=max(axis.last, axis.first + 1))
+        return cls(min(values), max(*values, min(values) + _STEPS[0]))
 
     def at(self, value: float) -> float:
-        return round(100 * (value / self.step - self.first) / (self.last - self.first), 2)
+        return round(_MARGIN + (100 - 2 * _MARGIN) * (value - self.low) / (self.high - self.low), 2)
 
     @property
     def ticks(self) -> list[tuple[float, str]]:
-        values = (count * self.step for count in range(self.first, self.last + 1))
-        return [(self.at(value), f"{value * 100:z.0f}") for value in values]
+        step = next(step for step in _STEPS if self.high - self.low <= _MOST_STEPS * step)
+        counts = range(ceil(round(self.low / step, 9)), floor(round(self.high / step, 9)) + 1)
+        return [(self.at(count * step), f"{count * step * 100:z.0f}") for count in counts]
 
 
 class Bar(NamedTuple):

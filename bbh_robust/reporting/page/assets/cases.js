@@ -41,12 +41,12 @@ function searchable(item) {
 
 function sideView(title, question, { reply, answer, target, correct, failure, note }) {
   const verdict = correct === null ? element("b", "", "Excluded") : element("b", correct ? "right" : "wrong", correct ? "✓ Right" : "✗ Wrong");
-  const facts = [`read ${answer ?? "no answer"}`, `target ${target}`, failure, note].filter(Boolean);
+  const facts = [answer === null ? "no answer" : `answered ${answer}`, `target ${target}`, failure, note].filter(Boolean);
   return element("div", "side",
     element("h3", "", title),
     element("pre", "question", question),
     element("p", "", verdict, ` · ${facts.join(" · ")}`),
-    element("pre", "reply", reply ? [reply] : []));
+    element("pre", "reply", element("span", "", reply)));
 }
 
 function setUpCases() {
@@ -66,7 +66,8 @@ function setUpCases() {
     const sides = element("div", "sides");
     if (item.original) sides.append(sideView("as written", spliced(item, (was) => element("mark", "was", was)), item.original));
     const edited = spliced(item, (was, now) => Object.assign(element("mark", "", now), { title: `was: ${was}` }));
-    sides.append(sideView(nameOf("testType", item.testType), edited, item.asked));
+    const remark = item.original && !item.edits.length ? " (the question itself is unchanged)" : "";
+    sides.append(sideView(nameOf("testType", item.testType) + remark, edited, item.asked));
     const view = element("details", "case", element("summary", "", badge, answers, element("small", "", where.join(" · "))), sides);
     view.open = open;
     return view;

@@ -8,7 +8,6 @@ function chooseModel(model) {
 }
 
 for (const chooser of all(".chooser")) {
-  chooser.hidden = false;
   chooser.addEventListener("click", ({ target }) => target.dataset.choose && chooseModel(target.dataset.choose));
 }
 chooseModel("0");

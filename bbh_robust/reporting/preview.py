@@ -1,0 +1,94 @@
+"""Single cases in the terminal: perturbed questions, and replies on which metrics disagree."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from bbh_robust.provenance import Coverage
+from bbh_robust.records import ORIGINAL, Framing, Variant
+from bbh_robust.reporting.text import clipped, one_line, printable
+
+_RED, _GREEN, _BOLD, _PLAIN = "\x1b[31;4m", "\x1b[32;4m", "\x1b[1m", "\x1b[0m"
+_LONGEST_EXAMPLE = 600
+
+
+def render_examples(variants: Sequence[Variant], count: int, *, color: bool, width: int = 80) -> str:
+    """`count` examples of each test type, from tasks far apart."""
+    by_type = defaultdict(list)
+    for variant in variants:
+        if variant.perturbation != ORIGINAL:
+            by_type[variant.perturbation, variant.rate].append(variant)
+    blocks = []
+    for (name, rate), drawn in by_type.items():
+        shown = min(count, len(drawn))
+        for variant in (drawn[(2 * turn + 1) * len(drawn) // (2 * shown)] for turn in range(shown)):
+            title = printable(f"{name}{f' at {rate:g}' if rate else ''}: {variant.case.task} {variant.case.index}")
+            blocks.append("\n".join([f"{_BOLD}{title}{_PLAIN}" if color else title, *_sides(variant, color, width)]))
+    return "".join(f"{block}\n\n" for block in blocks)
+
+
+def _sides(variant: Variant, color: bool, width: int) -> list[str]:
+    if not variant.edits:
+        changed = [
+            name.replace("_", " ")
+            for name, ours, usual in zip(Framing._fields, variant.framing, Framing(), strict=True)
+            if ours != usual
+        ]
+        return [f"  The question stays. In the prompt, this changes: {', '.join(changed) or 'nothing'}."]
+    text = variant.case.input
+    start = 0 if variant.edits[0].end < _LONGEST_EXAMPLE else variant.edits[0].start - _LONGEST_EXAMPLE // 4
+    end = start + _LONGEST_EXAMPLE
+    before, after, position = ["..."] * bool(start), ["..."] * bool(start), start
+    for edit in (edit for edit in variant.edits if edit.start <= end):
+        same = printable(text[position : edit.start])
+        before += [same, _marked(text[edit.start : edit.end], _RED if color else "")]
+        after += [same, _marked(edit.replacement, _GREEN if color else "")]
+        position = edit.end
+    rest = printable(text[position:end]) + "..." * (max(position, end) < len(text))
+    return [*_wrapped("- ", "".join(before) + rest, width), *_wrapped("+ ", "".join(after) + rest, width)]
+
+
+def _marked(text: str, color: str) -> str:
+    shown = printable(text.replace("\n", "\\n").replace("\t", "\\t"))
+    return f"{color}{shown}{_PLAIN}" if color else f"[{shown}]"
+
+
+def _wrapped(sign: str, text: str, width: int) -> Iterable[str]:
+    """textwrap would count the colour codes."""
+    for paragraph in text.split("\n"):
+        line, used = sign, len(sign)
+        for word in re.findall(r" *[^ ]+", paragraph):
+            size = len(re.sub(r"\x1b\[[\d;]*m", "", word))
+            if used + size > width and used > len(sign):
+                yield line
+                line, used, word, size = sign, len(sign), word[1:], size - 1
+            line, used = line + word, used + size
+        yield line
+
+
+def render_coverage(coverage: Sequence[Coverage]) -> str:
+    totals: dict[tuple[str, float | None], Counter[str]] = defaultdict(Counter)
+    for entry in coverage:
+        counts = {"cases": entry.cases, "changed": entry.changed, "words": entry.words, "edited": entry.edited_words}
+        totals[entry.perturbation, entry.rate].update(counts)
+    return "\n".join(
+        f"{printable(name)}{f' at {rate:g}' if rate else ''}: changed {n['changed']:,} of {n['cases']:,} cases"
+        + (f", and {n['edited'] / n['words']:.0%} of their words" if n["words"] else "")
+        for (name, rate), n in totals.items()
+    )
+
+
+def render_disagreements(lines: Iterable[Mapping[str, Any]]) -> str:
+    blocks = [
+        f"{one_line(line['model'])}, {one_line(line['task'])} {line['index']}, {one_line(line['perturbation'])}: "
+        + ", ".join(
+            f"{name} {'passes' if passed else 'fails'}"
+            for name, passed in line["metrics"].items()
+            if passed is not None
+        )
+        + f"\n  expected  {clipped(one_line(str(line['expected'])), 200)}"
+        + f"\n  answer    {clipped(one_line(str(line['parsed_answer'])), 200)}"
+        for line in lines
+    ]
+    return "\n".join([*blocks, f"Replies on which a metric and exact match disagree: {len(blocks):,}"])

@@ -1,0 +1,63 @@
+import json
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bbh_robust.analysis import summarize
+from bbh_robust.grading import majority
+from bbh_robust.records import Case, Variant
+from bbh_robust.reporting import render_html
+from bbh_robust.reporting.examples import Kind, edits_of, examples_by_cell
+from bbh_robust.reporting.page import cases
+from perturbations import Edit
+from perturbations.edits import apply_edits
+from tests.analysis.runs import marks, run_info
+from tests.reporting.runs import FOUR, Exchanges, models
+
+
+def made_elsewhere(original, changed):
+    return Variant(Case("task", 0, original, "Yes"), "add_typo", changed, "Yes")
+
+
+@given(st.text("ab \n🙂", max_size=30), st.text("ab \n🙂", max_size=30))
+def test_recovered_edits_rebuild_the_question(original, changed):
+    assert apply_edits(original, edits_of(made_elsewhere(original, changed))) == changed
+
+
+def test_recovered_edits_are_whole_words():
+    assert edits_of(made_elsewhere("Take two steps.", "Take two stpes.")) == [Edit(9, 14, "stpes")]
+
+
+def test_flips_come_first():
+    cells = examples_by_cell(marks("10101") + marks("10x10", "add_typo"))
+    assert [example.kind for example in cells["m", "add_typo", 0.1, "navigate"]] == list(Kind)
+
+
+def test_the_sample_that_won_the_vote_is_shown():
+    verdicts = [each for sample, mark in enumerate("011") for each in marks(mark, sample=sample)]
+    ((example,),) = examples_by_cell(verdicts).values()
+    assert (example.position, example.kind) == (1, Kind.RIGHT)
+    assert "won the vote" in render_html(
+        summarize(run_info(samples=3), majority(verdicts)), verdicts, Exchanges(verdicts)
+    )
+
+
+@pytest.fixture(scope="module")
+def huge():
+    verdicts = models("ab", tasks=[f"task{number}" for number in range(25)], cases=400, drops=FOUR)
+    return summarize(run_info(), verdicts), verdicts
+
+
+@pytest.mark.parametrize("filler", ["", "long <b> 模型 \x00" * 1000], ids=["short", "long"])
+def test_a_page_of_100_000_replies_stays_small_and_says_what_it_left_out(huge, filler):
+    summary, verdicts = huge
+    exchanges = Exchanges(verdicts, reply="{model} {task} {index} {perturbation}" + filler)
+    page = render_html(summary, verdicts, exchanges)
+    assert len(page.encode()) < 15_000_000
+    assert exchanges.reads <= 2 * cases.MOST_CASES
+    held = json.loads(re.search(r'id="data">(.*)</script>', page)[1])["cases"]
+    assert f"holds {len(held):,} of the run's 100,000" in page
+    assert ("shortened" in page) == bool(filler)
+    assert len({tuple(case[:3]) for case in held}) == 250  # No cell opens empty.

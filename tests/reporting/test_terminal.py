@@ -1,0 +1,128 @@
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from rich.cells import cell_len
+
+from bbh_robust.analysis import compare, summarize
+from bbh_robust.provenance import Explanation, Usage
+from bbh_robust.reporting import failure_message, printable, render_comparison, render_explanation, render_terminal
+from bbh_robust.reporting.layout import Screen
+from bbh_robust.reporting.table import Table
+from bbh_robust.tasks.bbh import BBH_TASKS
+from tests.analysis.runs import marks, run_info
+from tests.reporting.runs import MARKUP, SHAPES, Exchanges, explanation, summarised
+
+any_text = st.text(st.characters(), max_size=90)
+
+
+def widest(text):
+    return max(map(cell_len, text.split("\n")))
+
+
+def words(text):
+    return " ".join(text.split())
+
+
+def shown(shape):
+    return render_terminal(summarised(shape)[0], color=False)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_every_shape_of_run_fits_and_leads_with_its_finding(shape):
+    summary, _ = summarised(shape, gated=True)
+    for width in (60, 80, 120):
+        text = render_terminal(summary, color=False, width=width)
+        assert widest(text) <= width
+        assert printable(text) == text
+    assert "".join(text.split()).startswith("".join(printable(summary.headline[0]).replace("\n", r"\n").split()))
+    assert "extractor:auto" in text
+    assert re.sub(r"\x1b\[[\d;]*m", "", render_terminal(summary, color=True, width=width)) == text
+
+
+def test_all_of_bbh_under_four_perturbations_is_one_ascii_table():
+    text = shown("all of BBH")
+    for name in (*BBH_TASKS, "all tasks, pooled", "BBH 23-task mean", "algorithmic half", "language half"):
+        assert re.search(rf"^{name}( +\d+\.\d\*?){{5}}$", text, re.MULTILINE)
+    assert "67.7" in text
+    assert "~" not in text
+    assert text.isascii()
+
+
+def test_only_the_means_that_lack_a_task_are_marked():
+    verdicts = [each for task in BBH_TASKS if task != "snarks" for each in marks("1", task=task)]
+    text = words(render_terminal(summarize(run_info(), verdicts), color=False))
+    assert "23-task mean 100.0~ algorithmic half 100.0 language half 100.0~" in text
+
+
+def test_an_inapplicable_test_type_says_so():
+    assert re.search(r"add_slangs +0 +n/a", shown("inapplicable"))
+
+
+def test_other_metrics_and_format_misses_are_shown():
+    text = words(shown("every failure"))
+    assert "string(levenshtein, 0.1) 7 0.0% 7 0" in text
+    assert "format miss" in text
+
+
+def test_an_unknown_cost_is_not_zero():
+    usage = [Usage("m", replies=2, from_store=1), Usage("free", cost=0.0, prompt_tokens=0, completion_tokens=0)]
+    text = words(render_terminal(summarize(run_info(usage=usage), marks("11")), color=False))
+    assert "m 2 1" in text
+    assert "m unknown unknown unknown free 0 0 $0.00" in text
+
+
+@given(st.lists(st.lists(any_text, min_size=4, max_size=4), min_size=2, max_size=4), st.integers(40, 100))
+def test_any_label_fits_and_stays_text(lines, width):
+    rows = [[line[0], "1.0*", "-", "10.0 to 20.0"] for line in lines[1:]]
+    text = Screen(color=False, width=width).table(Table(lines[1][1], lines[0], rows, lines[1][2]))
+    assert widest(text) <= width
+    assert printable(text) == text
+
+
+@given(any_text)
+def test_printable_text_can_be_written_and_has_no_control_characters(text):
+    assert not re.search(rb"[\x00-\x08\x0b-\x1f\x7f]|\xc2[\x80-\x9f]", printable(text).encode())
+
+
+def test_printable_leaves_ordinary_text_alone():
+    assert printable("naïve 模型 🙂\n\t\\") == "naïve 模型 🙂\n\t\\"
+    assert printable("a\x1b[2J\r") == r"a\x1b[2J\r"
+
+
+def test_comparisons():
+    models = render_comparison(compare([("run", *SHAPES["two models"]())]), color=False, width=80)
+    assert "where both were right" in words(models)
+    info, verdicts = SHAPES["all of BBH"]()
+    gaps = compare([("old", info, verdicts), ("new", run_info(dataset="fresh"), verdicts)])
+    gaps = render_comparison(gaps, color=False, width=80)
+    assert "not BBH scores" in gaps
+    assert re.search(r"^tracking_shuffled_objects_three_objects .* to ", gaps, re.MULTILINE)
+    assert max(widest(models), widest(gaps)) <= 80
+
+
+def test_an_explanation_shows_only_what_was_explained():
+    text = render_explanation(explanation(), color=False, width=80)
+    assert text.count('"starting" -> "startign": Yes became No') == 1
+    assert "3 of 12 flips" in text
+    assert "1 did not repeat" in words(text)
+    assert "starting 1 4 25.0%" in words(text)
+    assert "\x1b" not in render_explanation(explanation(MARKUP), color=False, width=80)
+    assert "nothing to explain" in words(render_explanation(Explanation((), (), (), 0), color=False, width=80))
+
+
+def test_a_failed_assertion_shows_checks_cells_and_examples():
+    summary, verdicts = summarised("two models", gated=True)
+    exchanges = Exchanges(verdicts)
+    message = words(failure_message(summary, verdicts, exchanges))
+    assert message.startswith("Gate FAILED")
+    assert "is below the minimum of 60.0%" in message
+    assert "Clearest drops" in message
+    assert message.count('"starting" -> "startign"') == exchanges.reads == 3
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_every_shape_of_run_has_a_failure_message(shape):
+    summary, verdicts = summarised(shape, gated=True)
+    assert failure_message(summary, verdicts, Exchanges(verdicts)).startswith("Gate ")
