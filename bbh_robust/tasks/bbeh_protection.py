@@ -4,6 +4,9 @@ Most of a BBEH question is payload, and much of that looks like prose: made-up l
 of everyday nouns. So most tasks name the prose that may be edited, and whatever they do not name is kept.
 """
 
+from dataclasses import replace
+
+from bbh_robust.tasks.bbh_protection import BBH_PROTECTION
 from perturbations import Protection
 
 # In the prose itself: answers to be copied, examples of the answer's form, and variables.
@@ -21,11 +24,13 @@ def _prose_only(*prose: str, key_words: str = "", payload: tuple[str, ...] = ())
     """Keep all that the `prose` patterns do not match. Each begins at a word, and has no groups."""
     any_prose = "|".join(prose)
     between = rf"(?:{any_prose}|\A)((?:(?!{any_prose})(?:\w++\W*+|\W++))*+)"
-    return _all_but(between, *payload, key_words=key_words)
+    return Protection(payload=(between, *payload, *_LITERALS), key_words=frozenset(key_words.split()))
 
 
-def _all_but(*payload: str, key_words: str = "") -> Protection:
-    return Protection(payload=(*payload, *_LITERALS), key_words=frozenset(key_words.split()))
+def _like(bbh_task: str, *payload: str, key_words: str) -> Protection:
+    """For a task whose prose is that of the BBH task that it grew from."""
+    parent = BBH_PROTECTION[bbh_task]
+    return replace(parent, payload=(*parent.payload, *payload), key_words=parent.key_words.union(key_words.split()))
 
 
 _FINAL_ANSWER = r"[Yy]our (?:final )?answer (?:must|should) be\b"
@@ -50,15 +55,13 @@ PROTECTIONS = {
         r"However, the code[^.\n]{0,60}? was buggy",
         r"(?:Compute the|looking at the days where|Round the result)\b",
         rf"If (?:it cannot be determined|a value is|any of the|there is only){_LINE}",
-        key_words="""including header row rows column columns major null ignore satisfied any only decimal
+        key_words="""including header row rows column columns major null ignore satisfied any only round decimal
             sums means medians stdevs stdev""",
     ),
-    "causal_understanding": _all_but(
+    "causal_understanding": _like(
+        "causal_judgement",
         r"\([A-Z][^()\n]{0,30}\)",  # The names of events.
-        key_words="""cause caused causes because intentionally intentional intend intends intended necessary sufficient
-            sufficeint if unless only both either all any each same and or before after last left right more less
-            allowed permitted supposed forbidden prohibited prevent prevents prevented on off
-            yes no ambiguous majority logician""",
+        key_words="intend intends intended necessary sufficient sufficeint prevent prevents and majority logician",
     ),
     "disambiguation_qa": _prose_only(
         rf"\AHere is{_LINE}",
@@ -93,7 +96,7 @@ PROTECTIONS = {
     "multistep_arithmetic": _prose_only(
         rf"\AConsider{_LINE}",
         r"(?:For brevity, we use|to denote|For example|stands for|Compute)\b",
-        rf"{_FINAL_ANSWER}{_SENTENCE}",
+        _FINAL_ANSWER,
     ),
     "nycc": _prose_only(rf"\AThe following{_LINE}", rf"Which of the following captions{_LINE}", key_words="funniest"),
     "object_counting": _prose_only(
@@ -108,15 +111,13 @@ PROTECTIONS = {
         r"If the exact number[^.\n]*+",
     ),
     "sarc_triples": _prose_only(rf"\AHere are three{_LINE}", key_words="sarcastic sarcasm reply post each comma"),
-    "shuffled_objects": _all_but(
-        r"\A[^:\n]*+:([^\n]*+)",  # Who starts with what.
-        key_words="""swap switch trade discuss nothing repeats action first then finally start end
-            books balls gifts partners positions""",
+    "shuffled_objects": _like(  # What each one starts with is in the options, whose words are kept everywhere.
+        "tracking_shuffled_objects", key_words="discuss nothing repeats action books balls gifts partners positions"
     ),
     "spatial_reasoning": _prose_only(
         r"\AYou have been given an?\b",
         r"(?:Then,? you|You|you will|you) (?:move|jump|don't move)\b|(?<=one )step\b|steps\b",
-        r"(?:and|where you) (?:see|find)(?= an? )|for a while|around the ring|direction(?=[,.])|consisting of",
+        r"(?:and|where you) (?:see|find)(?= an? )|for a while|around the ring|(?<=wise )direction|consisting of",
         rf"There is a unique object{_SENTENCE}|along the edges{_SENTENCE}|What will you find",
         rf"(?:{_FINAL_ANSWER} only|If there are multiple objects|If you have not previously){_SENTENCE}",
         key_words="""unique each edges vertex only multiple alphabetical comma previously jump
@@ -152,7 +153,7 @@ PROTECTIONS = {
         r"Consider a new alphabet(?: whose[^,\n]*+)?",
         r"Sort the following words[^:\n]*+",
         _ASKS_FOR_MISTAKE,
-        key_words=f"{_MISTAKE_WORDS} new same order alphabetical alphabetically comma missing",
+        key_words=f"{_MISTAKE_WORDS} sort new same order alphabet alphabetical alphabetically comma missing",
     ),
     "zebra_puzzles": _prose_only(
         r"\AThere are \d+ people[^.\n]*+",

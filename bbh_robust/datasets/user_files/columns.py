@@ -6,6 +6,7 @@ from itertools import takewhile
 from string import ascii_lowercase
 from typing import Any, NamedTuple
 
+from bbh_robust.datasets.user_files.limits import HEADER_SEARCH_COLUMNS
 from bbh_robust.errors import UsageError
 
 # By role: the usual names, then those that count only where no usual one is there.
@@ -42,7 +43,7 @@ class Columns:
         self._header = header
         self._named = named
         self._by_name: dict[str, list[int]] = {}
-        for position, name in enumerate(header):
+        for position, name in enumerate(header[:HEADER_SEARCH_COLUMNS]):
             if name.strip():
                 self._by_name.setdefault(_fold(name), []).append(position)
         self.positions = {role: self._find_named(name) for role, name in named.items()}
@@ -118,4 +119,4 @@ def _fold(name: str) -> str:
 
 def _listed(names: Iterable[str]) -> str:
     filled = [repr(name.strip()[:30]) for name in names if name.strip()]
-    return ", ".join(filled[:8]) + (", ..." if len(filled) > 8 else "") or "no columns"
+    return ", ".join(filled[:8]) + (", ..." if len(filled) > 8 else "") or "none"

@@ -25,6 +25,8 @@ def read_delimited(path: Path, named: Mapping[str, str], notices: list[str]) -> 
     # The module's own limit, which holds for the whole process, is below ours.
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     text = read_text(path)
+    if not text or text.isspace():
+        return
     delimiters = _DELIMITERS
     if declared := _SEPARATOR_LINE.match(text):
         text, delimiters = text[declared.end() :], declared["delimiter"]

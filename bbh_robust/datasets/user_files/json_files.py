@@ -23,6 +23,8 @@ def read_json(path: Path, named: Mapping[str, str], notices: list[str]) -> Itera
     for line, value in json_records(path, parse_number=JsonNumber):
         is_case = isinstance(value, dict) and columns_of(tuple(value)).is_header
         listed = None if is_case else _list_in(value, f"{path.name}, line {line}")
+        if listed == []:
+            raise UsageError(f"{path.name}, line {line}: the list has no questions. Add an object for each.")
         for number, item in enumerate([value] if listed is None else listed, 1):
             place = f"{path.name}, line {line}" if listed is None else f"{path.name}, item {number}"
             if not isinstance(item, dict):

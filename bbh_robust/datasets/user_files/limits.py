@@ -10,5 +10,6 @@ MAX_TOTAL_TEXT = 100_000_000
 MAX_OPTIONS = 26  # A to Z.
 MAX_ROWS = 1_100_000  # Blank ones count. A spreadsheet has room for 1,048,576, and some programs save them all.
 MAX_CELLS = 20_000_000
-MAX_WORKBOOK_TAGS = 5_000_000
+MAX_WORKBOOK_TAGS = 2_000_000
 HEADER_SEARCH_ROWS = 50
+HEADER_SEARCH_COLUMNS = 16_384  # All that a spreadsheet has.

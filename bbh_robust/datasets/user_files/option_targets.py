@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
+from unicodedata import normalize
 
 from bbh_robust.datasets.user_files.json_files import JsonNumber
 from bbh_robust.datasets.user_files.questions import Question
@@ -61,8 +62,8 @@ def _label(question: Question, reading: _Readings, ways: Sequence[str]) -> str:
 
 
 def _readings(question: Question) -> _Readings:
-    options = [option.text for option in find_options(question.input)]
-    target = " ".join(question.target.split())
+    options = [_plain(option.text) for option in find_options(question.input)]
+    target = _plain(question.target)
     possible = set(range(len(options) if len(options) > 1 else 0))
     text = {p for p in possible if options[p] == target}
     text = text or {p for p in possible if options[p].casefold() == target.casefold()}
@@ -73,3 +74,7 @@ def _readings(question: Question) -> _Readings:
     index = _INDEX.fullmatch(target)
     from_zero, from_one = ({int(index[1]) - base} & possible if index else set() for base in (0, 1))
     return _Readings(text, letter, from_zero, from_one)
+
+
+def _plain(text: str) -> str:
+    return normalize("NFC", " ".join(text.split()))

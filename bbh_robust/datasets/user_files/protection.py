@@ -1,33 +1,41 @@
-"""What must not be edited in a user's questions, of which we know little."""
+"""What must not be edited in a user's questions, beyond what is protected in any text."""
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable
 
 from bbh_robust.errors import UsageError
-from bbh_robust.records import Case
-from perturbations import Protection
 
-_WORD = re.compile(r"[^\W\d_]+")
-_LINKING_WORDS = frozenset(["a", "an", "and", "at", "by", "for", "in", "is", "it", "of", "on", "the", "to", "with"])
+_QUOTED = (
+    r'"[^"]{1,2000}+"',
+    r"“[^“”]{1,2000}+”|«[^«»]{1,2000}+»|„[^„“”]{1,2000}+[“”]",
+    r"(?<!\w)['‘](?:[^'‘’\n]|(?<=\w)['’](?=\w)){1,500}+['’](?!\w)",  # An apostrophe inside a word closes nothing.
+    r"""(?s)\A(?=.*?(?<!\w)["“'‘][a-z]["”'’](?!\w)).+""",  # A quoted letter is to be looked for in the other words.
+)
+_CODE = (  # The engine itself keeps what is between backticks.
+    r"(?m)^(?: {4}|\t).+",
+    r"(?m)^(?:def|class|import|from \S+ import|function|SELECT|#include) .+",
+    r"(?m)^.*[;{}]$",
+    r"\b[A-Za-z_][\w.]{0,80}+\((?!s\))[^()\n]{0,200}+\)",
+    r"</?[A-Za-z][^<>\n]{0,200}+>",
+    r"\$(?=\S)[^$\n]{1,200}+(?<=\S)\$(?!\d)|\\[A-Za-z]++(?:\{[^{}\n]{0,200}+\}){0,9}",  # TeX.
+    r"(?m)^\|.*\|$",  # A row of a Markdown table.
+)
+_URLS = (r"(?:\b[a-z]{2,9}://|\bwww\.)\S+",)
+_GLOBAL_FLAGS = re.compile(r"(?:\(\?[a-zA-Z]+\))*")
 
 
-def check_patterns(patterns: Iterable[str]) -> None:
-    for pattern in patterns:
-        try:
-            re.compile(pattern)
-        except (re.error, RecursionError, OverflowError) as error:
-            raise UsageError(f"--protect-pattern {pattern!r} is not a regular expression ({error}).") from error
+def user_payload(patterns: Iterable[str]) -> tuple[str, ...]:
+    """Patterns for quoted text, code and URLs, and then the user's own."""
+    return (*_QUOTED, *_CODE, *_URLS, *map(_whole_match, patterns))
 
 
-def protect(known: Protection, cases: Sequence[Case], patterns: Sequence[str]) -> Protection:
-    return replace(known, payload=(*known.payload, *patterns), key_words=known.key_words | _quoted_by_answers(cases))
-
-
-def _quoted_by_answers(cases: Sequence[Case]) -> set[str]:
-    """Words that an answer takes from its question: a model that copied a misspelled one would be marked wrong."""
-    words: set[str] = set()
-    for case in cases:
-        if answer := {word for word in _WORD.findall(case.target.lower()) if len(word) > 1} - words - _LINKING_WORDS:
-            words |= answer.intersection(_WORD.findall(case.input.lower()))
-    return words
+def _whole_match(pattern: str) -> str:
+    """The engine keeps only a pattern's groups, which a user who wrote (cat|dog) food would not expect."""
+    try:
+        if re.compile(pattern).groups:
+            body = _GLOBAL_FLAGS.sub("", pattern, count=1)
+            renumbered = re.sub(r"\\(?:([1-8])(?!\d)|.)", lambda m: f"\\{int(m[1]) + 1}" if m[1] else m[0], body)
+            return re.compile(f"{pattern.removesuffix(body)}({renumbered})").pattern
+    except (re.error, RecursionError, OverflowError) as error:
+        raise UsageError(f"--protect-pattern {pattern!r} is not a regular expression ({error}). Mend it.") from error
+    return pattern

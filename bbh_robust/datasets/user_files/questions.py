@@ -6,6 +6,7 @@ import re
 import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 from bbh_robust.datasets.user_files.columns import Entry
 from bbh_robust.datasets.user_files.json_files import JsonNumber
@@ -34,7 +35,7 @@ def make_question(entry: Entry) -> Question:
     answer = _only(values["target"][0])
     target = _required(_text(answer, "answer", place).strip(), "answer", place, MAX_ANSWER)
     task = _text(values["task"][0], "task", place) if values["task"] else entry.default_task
-    task = _required(" ".join(task.split()), "task", place, MAX_TASK_NAME)
+    task = _required(normalize("NFC", " ".join(task.split())), "task", place, MAX_TASK_NAME)
     if not task.isprintable():
         raise UsageError(f"{place}: the task's name {task!r} has a character that cannot be shown. Remove it.")
     if choices := _choices(values["choices"], place):

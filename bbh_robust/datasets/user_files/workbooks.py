@@ -148,8 +148,8 @@ def _number_text(value: float, number_format: str) -> str:
 
 def _time_text(value: object, number_format: str) -> str:
     """Excel turns 1/2 and 1-2 into dates, and what was typed is lost. Only a format that reads one way will do."""
-    if isinstance(value, datetime.date) and number_format == "yyyy-mm-dd":
-        return value.isoformat()[:10]
+    if isinstance(value, datetime.date) and number_format.startswith("yyyy-mm-dd"):
+        return str(value).removesuffix(" 00:00:00")
     if isinstance(value, datetime.time) and re.fullmatch("hh?:mm(:ss)?", number_format):
         text = value.isoformat("seconds" if number_format.endswith("s") else "minutes")
         return text if number_format.startswith("hh") else text.removeprefix("0")

@@ -58,6 +58,7 @@ def test_options_that_the_question_lists_are_not_listed_twice(load):
         ("10|20|30", [20], "B"),
         ("the|a|an", ["A", "C"], "AC"),
         ("the|a|an", ["a", "the"], "BA"),
+        ("tea|caf\xe9", ["cafe\u0301"], "B"),
         ("1,000, 2,000", ["2,000"], "B"),
     ],
 )

@@ -11,7 +11,7 @@ HEAD = "question,answer\nFine?,yes\n"
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.csv", "", "a.csv, row 1: no column for the input"),
+        ("a.csv", "", "a.csv has no questions"),
         ("a.csv", "question,answer\n", "a.csv has no questions"),
         ("a.csv", "Quiz\nFrage;Antwort\nx;y", "row 2: no column for the input among 'Frage', 'Antwort'. .*--column"),
         ("a.csv", "question,prompt,answer\nx,y,z", "any of 'question', 'prompt' could be the input"),
