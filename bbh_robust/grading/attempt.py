@@ -1,10 +1,12 @@
 """What a metric is given, and what it gives back."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeVar
 
 from bbh_robust.records import Failure
 from bbh_robust.tasks import Task
+
+_T = TypeVar("_T")
 
 
 class Attempt(NamedTuple):
@@ -43,16 +45,19 @@ class Scorer(NamedTuple):
     reads_misspellings: bool = False  # Whether it is also given answers that are no choice of the task's as spelled.
 
 
+def guarded(name: str, function: Callable[[Attempt], _T], attempt: Attempt) -> _T | Fault:
+    """So that an exception costs one verdict, and not the run."""
+    try:
+        return function(attempt)
+    except Exception as error:
+        return Fault.from_exception(f"the metric '{name}'", error)
+
+
 def one_by_one(name: str, metric: Metric) -> Callable[[Sequence[Attempt]], list[Outcome]]:
-    """Scores each attempt on its own, so that an exception costs one verdict and not the run."""
+    def outcome(attempt: Attempt) -> bool:
+        result = metric(attempt)
+        if result not in (True, False):  # A score of 0.3, or the word "no", would otherwise count as a pass.
+            raise TypeError(f"it must return True or False, not {result!r:.80}")
+        return bool(result)
 
-    def outcome(attempt: Attempt) -> Outcome:
-        try:
-            result = metric(attempt)
-            if result not in (True, False):  # A score of 0.3, or the word "no", would otherwise count as a pass.
-                return Fault(Failure.HARNESS_ERROR, f"the metric '{name}' returned {result!r:.80}, not True or False")
-            return bool(result)
-        except Exception as error:
-            return Fault.from_exception(f"the metric '{name}'", error)
-
-    return lambda attempts: [outcome(attempt) for attempt in attempts]
+    return lambda attempts: [guarded(name, outcome, attempt) for attempt in attempts]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from bbh_robust.errors import UsageError, unknown
-from bbh_robust.grading.attempt import Attempt, Fault, Outcome, Scorer, one_by_one
+from bbh_robust.grading.attempt import Attempt, Fault, Outcome, Scorer, guarded, one_by_one
 from bbh_robust.grading.embeddings import DEFAULT_EMBEDDING_MODEL, Embedder, EmbeddingError, Vector
 from bbh_robust.grading.near_misses import Pair, pair_to_measure
 from bbh_robust.grading.options import GradingOptions
@@ -32,10 +32,11 @@ STRING_DISTANCES = {
     "jaro_winkler": _StringDistance("JaroWinkler", 0.06),
 }
 EMBEDDING_DISTANCES = {
-    "cosine": _VectorDistance(lambda a, b: math.dist(a, b) ** 2 / 2, 0.1),
-    "euclidean": _VectorDistance(math.dist, 0.45),
-    "manhattan": _VectorDistance(lambda a, b: sum(abs(x - y) for x, y in zip(a, b, strict=True)), 7.0),
-    "chebyshev": _VectorDistance(lambda a, b: max(abs(x - y) for x, y in zip(a, b, strict=True)), 0.07),
+    "cosine": _VectorDistance(lambda a, b: math.dist(a, b) ** 2 / 2, 0.15),
+    "euclidean": _VectorDistance(math.dist, 0.55),
+    # Scaled, so that one threshold suits vectors of any size.
+    "manhattan": _VectorDistance(lambda a, b: sum(_differences(a, b)) / math.sqrt(len(a)), 0.43),
+    "chebyshev": _VectorDistance(lambda a, b: max(_differences(a, b)), 0.08),
 }
 _ROUNDING = 1e-9
 
@@ -78,19 +79,24 @@ def embedding_scorer(options: GradingOptions) -> Scorer:
     embedder = Embedder(model)
 
     def score(attempts: Sequence[Attempt]) -> list[Outcome]:
-        pairs = [pair_to_measure(attempt) for attempt in attempts]
+        pairs = [guarded("embedding", pair_to_measure, attempt) for attempt in attempts]
+        texts = [text for pair in pairs if isinstance(pair, Pair) for text in (pair.answer, pair.expected)]
         try:
-            vectors = embedder.embed(text for pair in pairs if isinstance(pair, Pair) for text in pair[:2])
+            vectors = embedder.embed(texts)
         except EmbeddingError as error:
-            return [pair if isinstance(pair, bool) else Fault(Failure.ADAPTER_ERROR, str(error)) for pair in pairs]
+            return [Fault(Failure.ADAPTER_ERROR, str(error)) if isinstance(pair, Pair) else pair for pair in pairs]
         return [
-            pair
-            if isinstance(pair, bool)
-            else _within(measure(vectors[pair.answer], vectors[pair.expected]), threshold, pair)
+            _within(measure(vectors[pair.answer], vectors[pair.expected]), threshold, pair)
+            if isinstance(pair, Pair)
+            else pair
             for pair in pairs
         ]
 
     return Scorer("embedding", f"embedding({name}, {threshold:g}, {model})", score, reads_misspellings=True)
+
+
+def _differences(a: Vector, b: Vector) -> list[float]:
+    return [abs(x - y) for x, y in zip(a, b, strict=True)]
 
 
 def _within(distance: float, threshold: float, pair: Pair) -> bool:

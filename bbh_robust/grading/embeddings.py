@@ -51,8 +51,10 @@ def _unit_vector(vector: Vector) -> Vector:
 def _local_encoder(name: str) -> _Encoder:
     try:
         from sentence_transformers import SentenceTransformer
+        from transformers.utils.logging import disable_progress_bar
     except ImportError as error:
         raise missing_local_extra("--metric embedding with a local model") from error
+    disable_progress_bar()
     try:
         model = SentenceTransformer(str(Path(name).expanduser()) if name.startswith("~") else name)
     except Exception as error:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 from bbh_robust.grading.attempt import Attempt
+from bbh_robust.grading.extraction.markup import plain, unquoted
 from bbh_robust.grading.numerals import number_value
 from bbh_robust.tasks import AnswerKind, Task
 
@@ -18,6 +19,8 @@ def exact_match(attempt: Attempt) -> bool:
 
 def normalise(answer: str, task: Task) -> str:
     """A form that two answers share exactly when they count as the same."""
+    if task.kind is AnswerKind.TEXT:  # A target may hold what would be taken for markup in a reply.
+        answer = unquoted(plain(answer)) or answer
     if not answer.isascii():
         answer = unicodedata.normalize("NFC", answer).translate(_TYPOGRAPHY)
     text = " ".join(answer.casefold().split())

@@ -29,6 +29,7 @@ class _Sheet:
 
     exchange: Exchange
     task: Task
+    chance: float
     expected: str | None
     answer: str | None = None
     stated: str | None = None  # What the reply offered as its answer, where that was none of the task's kind.
@@ -67,7 +68,7 @@ class Grader:
     def _read(self, exchange: Exchange) -> _Sheet:
         variant, reply = exchange.variant, exchange.reply
         task = self._tasks[variant.case.task]
-        sheet = _Sheet(exchange, task, variant.target)
+        sheet = _Sheet(exchange, task, task.chance(variant.input), variant.target)
         if reply.fault is not None:
             sheet.fault = Fault(reply.fault, reply.error or "")
             return sheet
@@ -112,7 +113,7 @@ class Grader:
             None if passed is None or isinstance(correct, Fault) else correct,
             _failure(sheet, outcomes[0]),
             metrics,
-            sheet.task.chance(variant.input),
+            sheet.chance,
             metrics["exact"] is False and _is_format_miss(sheet),
             (faults[0].note or None) if faults else None,
         )

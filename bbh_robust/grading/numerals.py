@@ -17,27 +17,32 @@ _IN_WORDS = (
     rf"(?:{_BELOW_100}|a(?= hundred| thousand))(?: (?:{'|'.join(_SCALES)})\b(?:,?(?: and)? {_BELOW_100})?){{0,8}}"
 )
 _IN_DIGITS = (
-    r"(?:(?:\d{1,3}(?:[,\u2009\u202f]\d{3}(?!\d)){1,20}|\d{1,200})(?:\.\d{1,200})?|\.\d{1,200})"
+    r"(?:(?:\d{1,3}(?:[, \u2009\u202f]\d{3}(?!\d)){1,20}|\d{1,200})(?:\.\d{1,200})?|\.\d{1,200})"
     r"(?:e[-+]?\d{1,3}\b|/[1-9]\d{0,200})?(?!\d)"
 )
 NUMBER = re.compile(
-    rf"(?<![\w.])(?P<sign>(?<![\w)])-|\b(?:minus|negative) )?[$€£]?(?:(?P<digits>{_IN_DIGITS})|(?P<words>{_IN_WORDS}))",
+    rf"(?<![\w.])(?P<sign>(?<![\w)])-|\b(?:minus|negative) )?[$€£]?"
+    rf"(?:(?P<digits>{_IN_DIGITS})(?: (?P<scale>thousand|million|billion)\b)?|(?P<words>{_IN_WORDS}))",
     re.IGNORECASE,
 )
 
 
 def spell_number(match: re.Match[str]) -> str:
     """A match of NUMBER in plain digits, as targets are spelled."""
-    digits = re.sub(r"[,\u2009\u202f]", "", match["digits"]) if match["digits"] else str(_from_words(match["words"]))
+    digits = re.sub(r"[, \u2009\u202f]", "", match["digits"]) if match["digits"] else str(_from_words(match["words"]))
+    if match["scale"]:
+        digits = str(_value(digits) * _SCALES[match["scale"].casefold()])
     return "-" + digits if match["sign"] else digits
 
 
 def number_value(text: str) -> Fraction | None:
     """The value of a text that is one number and nothing else."""
     match = NUMBER.fullmatch(text.removeprefix("+"))
-    if match is None:
-        return None
-    numerator, _, denominator = spell_number(match).partition("/")
+    return None if match is None else _value(spell_number(match))
+
+
+def _value(digits: str) -> Fraction:
+    numerator, _, denominator = digits.partition("/")
     return Fraction(numerator) / int(denominator or 1)
 
 

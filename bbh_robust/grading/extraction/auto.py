@@ -1,14 +1,15 @@
 """Reads a reply as a careful person would: its last marked answer, or else its conclusion."""
 
 import re
+from collections.abc import Iterable, Iterator
 
 from bbh_robust.grading.extraction import phrases
 from bbh_robust.grading.extraction.closed_kinds import ChoiceReader, NumberReader, OptionReader
 from bbh_robust.grading.extraction.markers import find_statements
 from bbh_robust.grading.extraction.markup import content_lines, plain, sentences, unquoted
 from bbh_robust.grading.extraction.open_kinds import BracketsReader, TextReader, WordsReader
-from bbh_robust.grading.extraction.reading import Reader, Reading, Statement
-from bbh_robust.grading.extraction.visible import may_hide_text, without_run_on, without_thinking
+from bbh_robust.grading.extraction.reading import UNDECIDED, Reader, Reading, Statement
+from bbh_robust.grading.extraction.visible import may_hide_text, without_echo, without_run_on, without_thinking
 from bbh_robust.tasks import AnswerKind, Task, find_options
 
 _USUAL_ENDING = re.compile(
@@ -39,19 +40,17 @@ def _usual_ending(reply: str, task: Task, question: str) -> str | None:
 def read_in_full(reply: str, task: Task, question: str, truncated: bool) -> Reading:
     reader = _reader(task, question)
     whole = without_thinking(reply.replace("\r\n", "\n"))
-    text = without_run_on(whole, question, lambda head: _cut_off_answer(head, reader) is not None)
-    if truncated and text == whole:  # Otherwise it was only a run-on that the limit cut.
-        return Reading(_cut_off_answer(_finished_part(text, task), reader) or None)
-    text = re.sub(r"\A\s*A: (?=\S)", "", text)  # The cue of the three-shot prompts.
-    statements = list(find_statements(text))
-    answer = _marked_answer(text, statements, reader)
-    lines = _without_pleasantries(content_lines(text))
-    if answer is None and lines:
-        answer = reader.unmarked(lines)
-    if answer is None and lines and task.kind in _CLOSED_KINDS:
-        offered = plain(statements[0].lines[0] if statements else lines[-1])
-        return Reading(None, unquoted(sentences(offered)[0]) or None)
-    return Reading(answer or None)
+    text = without_run_on(whole, question, lambda head: _has_answered(head, reader))
+    was_cut = truncated and text == whole  # Otherwise it was only a run-on that the limit cut.
+    text = without_echo(text, question)
+    if was_cut:
+        return Reading(_answer_before_the_cut(_finished_part(text, task), reader) or None)
+    if marked := _marked_answer(text, reader):
+        return marked
+    if not (lines := _closing_lines(text)):
+        return Reading(None)
+    answer = reader.unmarked(lines)
+    return Reading(None, _offered(lines[-1])) if answer is None else Reading(answer or None)
 
 
 def _reader(task: Task, question: str) -> Reader:
@@ -70,23 +69,52 @@ def _reader(task: Task, question: str) -> Reader:
             return TextReader(question)
 
 
-def _marked_answer(text: str, statements: list[Statement], reader: Reader) -> str | None:
-    """The last firm statement stands, unless the reply goes on to correct it."""
-    for statement in sorted(statements, key=lambda statement: statement.tentative):
+def _marked_answer(text: str, reader: Reader) -> Reading | None:
+    """The last firm statement stands, even if what it offers is no answer of the task's kind."""
+    for statement in _firmest_first(find_statements(text)):
         answer = reader.stated(statement)
-        if answer is None:
-            continue
-        rest = text[statement.end :]
-        turn = re.search(r"[.!?]\s|\n|\.\.\.| [–—] ", rest)
-        correction = turn and (turn if statement.tentative else phrases.CORRECTION.search(rest, turn.start()))
-        if correction and not isinstance(reader, TextReader):  # Any line at all would pass for corrected free text.
-            lines = _without_pleasantries(content_lines(rest[correction.end() :]))
-            return (reader.unmarked(lines) if lines else None) or answer
-        return answer
+        if answer is not None:
+            return Reading(_after_second_thoughts(answer, text[statement.end :], statement, reader) or None)
+        if not re.match(r"\s*1[.)] ", statement.lines[0]) and (offered := _offered(statement.lines[0])):
+            return Reading(None, offered)
     return None
 
 
-def _cut_off_answer(text: str, reader: Reader) -> str | None:
+def _firmest_first(statements: Iterable[Statement]) -> Iterator[Statement]:
+    tentative = []
+    for statement in statements:
+        if statement.tentative:
+            tentative.append(statement)
+        else:
+            yield statement
+    yield from tentative
+
+
+def _after_second_thoughts(answer: str, rest: str, statement: Statement, reader: Reader) -> str:
+    """The answer, unless the rest of the reply takes it back: "Wait, no, it's (C)"."""
+    turn = re.search(r"[.!?]\s|\n", rest) if statement.tentative else phrases.CORRECTION.search(rest)
+    if turn is None:
+        return answer
+    lines = _closing_lines(rest[turn.end() :])
+    corrected = reader.corrected(lines) if lines else None
+    return corrected or (UNDECIDED if phrases.RETRACTION.search(rest[:100], turn.start()) else answer)
+
+
+def _offered(line: str) -> str | None:
+    """The few words that a line gives in the place of an answer, if that is what they are."""
+    words = unquoted(sentences(plain(line))[0])
+    is_short = words.count(" ") < 6 and not words.endswith(":")
+    return words if words and is_short and not phrases.REMARK.match(words) else None
+
+
+def _has_answered(text: str, reader: Reader) -> bool:
+    lines = content_lines(text)
+    if len(lines) == 1 and not lines[0].rstrip().endswith(("!", ":")) and reader.unmarked(lines):
+        return True
+    return _answer_before_the_cut(text, reader) is not None
+
+
+def _answer_before_the_cut(text: str, reader: Reader) -> str | None:
     """The answer of a reply that did not reach its end: only one that was given firmly, and not doubted since."""
     for statement in find_statements(text):
         if not statement.tentative and (answer := reader.stated(statement)) is not None:
@@ -113,7 +141,9 @@ def _last_line(text: str) -> str:
     return re.sub(r"^\d+[.)] ", "", plain(text[-200:].rpartition("\n")[2]))
 
 
-def _without_pleasantries(lines: list[str]) -> list[str]:
+def _closing_lines(text: str) -> list[str]:
+    """The lines up to the last that is more than a pleasantry."""
+    lines = content_lines(text)
     while len(lines) > 1 and phrases.PLEASANTRY.match(plain(lines[-1]).lstrip("(")):
         lines = lines[:-1]
     return lines

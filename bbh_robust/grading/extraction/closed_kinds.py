@@ -8,15 +8,16 @@ from bbh_robust.grading.extraction.markup import plain, sentences, unquoted
 from bbh_robust.grading.extraction.mentions import Mention, find_choices, find_numbers, find_option_mentions
 from bbh_robust.grading.extraction.reading import UNDECIDED, Statement
 from bbh_robust.grading.extraction.restatement import Restatement
+from bbh_robust.grading.extraction.stance import is_asserted
 from bbh_robust.tasks import find_options, option_target
 
-_SYNONYMS = {"yes": "true", "no": "false", "true": "yes", "false": "no"}
+_SYNONYMS = {"yes": "true", "no": "false", "true": "yes", "false": "no", "yep": "yes", "yeah": "yes", "nope": "no"}
 
 
 class OptionReader(ClosedReader):
     def __init__(self, question: str) -> None:
         super().__init__(question)
-        self._options = find_options(question)
+        self._options = [plain(option.text).rstrip(".") for option in find_options(question)]
 
     def mentions(self, text: str) -> list[Mention]:
         return find_option_mentions(text, self._options)
@@ -27,7 +28,7 @@ class OptionReader(ClosedReader):
         fitting = [
             option_target(position)
             for position, option in enumerate(self._options)
-            if re.match(rf"(?:the )?{re.escape(subject)} (?:is|are|was|were|has|had|\w+ed) ", option.text.lower())
+            if re.match(rf"(?:the )?{re.escape(subject)} (?:is|are|was|were|has|had|\w+ed) ", option.lower())
         ]
         return fitting[0] if len(fitting) == 1 else None
 
@@ -48,7 +49,7 @@ class ChoiceReader(ClosedReader):
         return super().leading(text)
 
     def implied(self, sentence: str) -> str | None:
-        if synonym := self._spellings.get(_SYNONYMS.get(unquoted(sentence).lower(), "")):
+        if synonym := self._spellings.get(_SYNONYMS.get(unquoted(sentence).lower().rstrip("!"), "")):
             return synonym
         affirms = self._restatement.affirms(sentence)
         return None if affirms is None else self._spellings.get("yes" if affirms else "no")
@@ -63,6 +64,9 @@ class NumberReader(ClosedReader):
         claim = re.split(r"(?<=[\w)])(?:, | \((?=[^()]*=)| (?:because|since|as)\b)", sentences(text)[0])[0]
         if "=" in claim:
             return super().leading(claim.rpartition("=")[2]) or UNDECIDED
+        numbers = self.mentions(claim := re.split(r"[:(]", claim)[0])
+        if len(numbers) > 2 and is_asserted(claim, numbers[-1]):  # "2 plums and 6 figs make 8"
+            return numbers[-1].answer
         return super().leading(text)
 
     def stated(self, statement: Statement) -> str | None:

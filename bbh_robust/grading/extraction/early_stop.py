@@ -6,10 +6,12 @@ from bbh_robust.grading.extraction.visible import without_thinking
 
 _LABEL = r"\([A-Z]\)"
 _SHORT = rf"{_LABEL}|[A-Z]|-?\d[\d,.]{{0,40}}|(?i:yes|no|true|false|valid|invalid)|[])}}>][])}}> ]{{0,200}}"
+_HEADING = r"^[*# ]{0,6}(?:Final )?[Aa]nswer\*{0,2}:[* ]{1,6}"
+_PROSE = r"(?:^|\. )(?:So,? the|Therefore, the|The) (?:final )?answer is:?[* ]{1,6}"
 _FINISHED_LINE = re.compile(
-    r"(?:^[*# ]{0,6}(?:Final )?[Aa]nswer\*{0,2}:|(?:^|\. )(?:So,? the|Therefore, the|The) (?:final )?answer is:?)"
-    # One word, or an option with its text, may be the start of a list: only a blank line shows that it is not.
-    rf"[* ]{{1,6}}(?:(?:{_SHORT})[*. ]{{0,6}}\n|(?:{_LABEL} [^\n(]{{1,200}}|[a-z][a-z'& ]{{1,2000}})[*. ]{{0,6}}\n\n)",
+    rf"(?:{_HEADING}|{_PROSE})(?:{_SHORT})[*. ]{{0,6}}\n"
+    # Words, or an option with its text, may be the start of a list: only a blank line shows that they are not.
+    rf"|{_HEADING}(?:{_LABEL} [^\n(]{{1,200}}|[a-z][a-z'& ]{{1,2000}})[*. ]{{0,6}}\n\n",
     re.MULTILINE,
 )
 

@@ -6,14 +6,22 @@ import re
 LONGEST_LINE = 5000  # No answer is longer, and the bound keeps reading linear in the reply's length.
 
 _TYPOGRAPHY = str.maketrans("−‐‑‘’“”（）：\u00a0", "---''\"\"(): ", "\u200b\ufeff")
-_TAG = re.compile(r"</?(?:b|i|p|u|em|br|strong|code|span|result|output|solution|response|\w{0,8}answer|final)/?>", re.I)
+_TAG = re.compile(
+    r"</?(?:(?-i:[bipu])|em|br|strong|code|span|result|output|solution|response|\w{0,8}answer|final)/?>", re.I
+)
 _LATEX_WRAPPER = re.compile(r"\\(?:boxed|fbox|text\w{0,4}|math\w{2,4}|operatorname|mbox) ?\{((?:\\.|\{,\}|[^\\{}])*)\}")
 _LATEX_FRACTION = re.compile(r"\\[dt]?frac\{(-?\d+)\}\{(\d+)\}")
 _LATEX_SYMBOLS = {
     **dict.fromkeys((r"\left", r"\right", r"\displaystyle", r"\!"), ""),
     **dict.fromkeys((r"\,", r"\;", "\\ ", r"\quad"), " "),
     **{"\\" + symbol: symbol for symbol in "{}%$&_"},
-    **{r"\langle": "<", r"\rangle": ">", r"\lbrace": "{", r"\rbrace": "}", r"\times": "*", r"\cdot": "*", "{,}": ","},
+    r"\langle": "<",
+    r"\rangle": ">",
+    r"\lbrace": "{",
+    r"\rbrace": "}",
+    r"\times": "*",
+    r"\cdot": "*",
+    "{,}": ",",
 }
 _LATEX_SYMBOL = re.compile("|".join(map(re.escape, _LATEX_SYMBOLS)))
 _PAIRED = re.compile(
@@ -23,7 +31,7 @@ _PAIRED = re.compile(
 _BOLD = re.compile(r"\*\*([^*]+)\*\*|`([^`]+)`")
 _BOLD_SIGN = re.compile(r"(?<!\w)\*{2,3}|\*{2,3}(?!\w)|(?<=[^\W\d]{2})\*\*")  # But not the power in 2**3.
 _LINE_START = re.compile(r"(?:(?:[-*+•]|#{1,6}) +|[✅✔👉➡→\ufe0f]+ *)+")
-_FENCE = re.compile(r"`{3,}[\w+-]*|~{3,}|\"{3}|'{3}|\$\$|\\\[|\\\]|[-*_=]{3,}|\*\*|</?[a-z_]{2,20}>")
+_FENCE = re.compile(r"`{3,}[\w+-]*|~{3,}|\"{3}|'{3}|\$\$|\\\[|\\\]|[-*_=#]{3,}|\*\*")
 _SENTENCE_END = re.compile(r"(?<!\b[A-Z]\.)(?<!\b(?:vs|Mr|Ms|Dr|St|Jr)\.)(?<!\bMrs\.)(?<=[.!?])[\"']? +(?=[^a-z ])")
 
 
@@ -41,6 +49,7 @@ def plain(line: str) -> str:
     for _ in range(2):
         text = _PAIRED.sub(lambda pair: pair[pair.lastindex or 0], text)
     text = " ".join(_LATEX_SYMBOL.sub(lambda symbol: _LATEX_SYMBOLS[symbol[0]], text).split())
+    text = re.sub(r"(?<![\w)])–(?=\d)", "-", text) if "–" in text else text
     bullet = _LINE_START.match(text)
     return text[bullet.end() :] if bullet else text
 
@@ -52,7 +61,11 @@ def emphasised(line: str) -> list[str]:
 
 def is_fence(line: str) -> bool:
     """Whether a line only opens or closes a block."""
-    return _FENCE.fullmatch(line.strip()) is not None
+    return bool(_FENCE.fullmatch(line.strip()) or _TAG.fullmatch(line.strip()))
+
+
+def is_list_item(line: str) -> bool:
+    return re.match(r"\s*(?:[-*+•]|\d{1,3}[.):]) ", line) is not None
 
 
 def content_lines(text: str) -> list[str]:

@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from bbh_robust.grading.extraction.markup import plain
 from bbh_robust.grading.extraction.phrases import NEGATION
 from bbh_robust.grading.extraction.reading import UNDECIDED
 from bbh_robust.grading.numerals import NUMBER, number_value, spell_number
-from bbh_robust.tasks import Option, option_target
+from bbh_robust.tasks import option_target
 
 
 class Mention(NamedTuple):
@@ -24,12 +23,13 @@ _LABEL = re.compile(
     r"|\b(?i:option|choice|letter|statement|sentence):? \"?([A-Z]|[b-h])\b(?!')\)?"
     r"|^\W{0,2}([A-Za-z])(?:[).:,\"'](?!\w)|$| (?=[-–—(])|(?=/))"
     rf"|(?:^|(?<=\bis )|(?<=\bbe )|(?<=\bor )|(?<=\band )|(?<=\bnot )|(?<=\bbut )|(?<=ly )|(?<=\b[Ss]o )|(?<='s )"
-    rf"|(?<=[:,;] )|(?<=/))\"?([A-Z])(?:\)|(?=[.,;:!/\"](?!\d)|$| {_LINK}| [-–—(]))"
+    rf"|(?<=[:,;] )|(?<=/))(?!I would)\"?([A-Z])(?:\)|(?=[.,;:!/\"](?!\d)|$| {_LINK}| [-–—(]))"
     r"|^([B-HJ-Z])(?= [A-Za-z\"])"
 )
 _LABEL_TO_TEXT = re.compile(r"[-–—:.,\"'( ]*(?:(?:an?|the|which is|i\.e\.,?) )?\"?", re.IGNORECASE)
 # "No" before a noun is not an answer, and nor is the "one" of "which one".
 _DETERMINER = re.compile(rf" (?!{_LINK}|(?:you|it|he|she|they|the|I|but|for|given|here)\b)[a-z]|-\w")
+_STEP_NUMBER = re.compile(r"^\d{1,2}[):] \S|[Ss]tep \d")
 _PRONOUN_ONE = re.compile(
     r"(?:the|this|that|which|each|every|no|any|last|first|another) one|one (?:of|by|another)\b", re.I
 )
@@ -39,7 +39,8 @@ def find_numbers(text: str) -> list[Mention]:
     return [
         Mention(spell_number(number), *number.span())
         for number in NUMBER.finditer(text)
-        if not re.match(r"(?:st|nd|rd|th)\b|[:/]\d", text[number.end() : number.end() + 3])
+        if not _STEP_NUMBER.match(text, max(0, number.start() - 5))
+        and not re.match(r"(?:st|nd|rd|th)\b|[:/]\d", text[number.end() : number.end() + 3])
         and not (number[0].lower() == "one" and _PRONOUN_ONE.search(text, max(0, number.start() - 8), number.end() + 8))
     ]
 
@@ -49,9 +50,9 @@ def find_choices(text: str, choices: Sequence[str]) -> list[Mention]:
     return [_with_negation(mention, text, choices) for mention in found]
 
 
-def find_option_mentions(text: str, options: Sequence[Option]) -> list[Mention]:
+def find_option_mentions(text: str, options: Sequence[str]) -> list[Mention]:
     """By letter, by text, or by both at once."""
-    texts = _option_texts(text, options)
+    texts = _option_texts(text, options) or _option_texts(text, [re.sub(r"^The ", "", option) for option in options])
     labels = [
         Mention(option_target(position), *label.span(), is_label=True)
         for label in _LABEL.finditer(text)
@@ -61,11 +62,10 @@ def find_option_mentions(text: str, options: Sequence[Option]) -> list[Mention]:
     return _longest([*joined, *_merge_twins(texts)])
 
 
-def _option_texts(text: str, options: Sequence[Option]) -> list[Mention]:
+def _option_texts(text: str, wordings: Sequence[str]) -> list[Mention]:
     numbers = [(number_value(number.answer), number) for number in find_numbers(text)]
     found: list[Mention] = []
-    for position, option in enumerate(options):
-        wording = plain(option.text).rstrip(".")
+    for position, wording in enumerate(wordings):
         if (value := number_value(wording)) is not None:  # "3" names the option "three".
             spans = [(number.start, number.end) for number_is, number in numbers if number_is == value]
         else:

@@ -25,8 +25,16 @@ class WordsReader:
         lines = [plain(line) for line in statement.lines]
         if phrases.PERSONAL_REFUSAL.search(lines[0]):
             return UNDECIDED
-        column = _column(lines)
-        return " ".join(column) if len(column) > 1 else self._list_in(sentences(_unnumbered(lines[0]))[0])
+        if len(column := _column(lines)) > 1:
+            return " ".join(column)
+        sentence = sentences(_unnumbered(lines[0]))[0]
+        reason = _REASON.search(sentence) if statement.in_prose else None
+        is_reason = reason and reason[0].strip(", ") not in self._vocabulary
+        return self._list_in(sentence[: reason.start()] if reason and is_reason else sentence)
+
+    def corrected(self, lines: Sequence[str]) -> str | None:
+        words = self._list_in(sentences(plain(lines[-1]))[-1])
+        return words if words and self._is_from_question(words) else None
 
     def opening(self, lines: Sequence[str]) -> str | None:
         return None
@@ -42,7 +50,7 @@ class WordsReader:
                 if (words := self._list_in(candidate)) and self._is_from_question(words):
                     return words
         # In a task of the user's, the words of the answer need not be in the question.
-        return self._list_in(texts[0]) if len(texts) == 1 and not re.match(r"[A-Z].*[.?!:]$", texts[0]) else None
+        return self._list_in(texts[0]) if len(texts) == 1 and not re.match(r"[A-Z].*\W$", texts[0]) else None
 
     def _list_in(self, sentence: str) -> str | None:
         """The sentence without a lead-in, such as "In order:" or "The sorted words are"."""
@@ -73,6 +81,9 @@ class BracketsReader:
         first = plain(lines[0]).rstrip(".")
         return _spaced(first) if re.fullmatch(r"[])}> ]+", first) else None
 
+    def corrected(self, lines: Sequence[str]) -> str | None:
+        return self._ending(sentences(plain(lines[-1]))[-1])
+
     def unmarked(self, lines: Sequence[str]) -> str | None:
         last = plain(lines[-1])
         if _BRACKETS.fullmatch(last.rstrip(".")):
@@ -84,7 +95,7 @@ class BracketsReader:
         """The brackets that a sentence arrives at: "so we close with ] )"."""
         runs = [run for run in _BRACKETS.finditer(sentence) if not re.search(r"\w$", sentence[: run.start()][-1:])]
         if not runs or re.search(
-            r"(?i)(?:stack|input)(?: is)?:? $|\b(?:or|and|then|by|not) $", sentence[: runs[-1].start()]
+            r"(?i)(?:stack|input)(?: is)?:? $|^\d+: $|\b(?:or|and|then|by|not) $", sentence[: runs[-1].start()]
         ):
             return None
         is_last = re.fullmatch(r"\.?|(?:to|at|in) [^][(){}<>]*", sentence[runs[-1].end() :])
@@ -111,9 +122,12 @@ class TextReader:
     def opening(self, lines: Sequence[str]) -> str | None:
         return None
 
+    def corrected(self, lines: Sequence[str]) -> str | None:
+        return None  # Any line at all would pass for free text.
+
     def unmarked(self, lines: Sequence[str]) -> str | None:
         text = plain(lines[-1])
-        if phrases.PERSONAL_REFUSAL.search(text):
+        if text.endswith(":") or phrases.PERSONAL_REFUSAL.search(text):
             return UNDECIDED
         if len(spans := emphasised(lines[-1])) == 1 and not spans[0].endswith(":"):
             return unquoted(spans[0]) or None

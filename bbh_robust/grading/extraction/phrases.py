@@ -24,17 +24,25 @@ REFUSAL = _any_of(
 NON_ANSWER = _any_of(
     r"(?:none|neither|both|all of|unknown|unclear|uncertain|undetermined|indeterminate|n/a|maybe\W*$)\b"
 )
-NEGATION = _any_of(r"(?:not|never|cannot|neither|nor|unable|fails? to|no longer)\b|\w+n't\b")
+NEGATION = _any_of(
+    r"(?:not|never|cannot|neither|nor|unable|unlikely|impossible|doubtful|fails? to|no longer)\b|\w{2,6}n't\b"
+)
 SUPPOSITION = _any_of(r"(?:if|whether|unless|suppose|supposing|assume|otherwise|to (?:determine|find|see|check))\b")
+# "If you follow these instructions" only repeats the question.
+CONDITIONAL = _any_of(rf"(?:(?:however|but|and|only),? )?(?!if (?:you|we) follow\b){SUPPOSITION.pattern}")
+POSSIBILITY = _any_of(r"(?:could|might|may) (?:also )?be\b")
 DOUBT = _any_of(r"(?:maybe|perhaps|might|tempt\w+|at first|initial\w*|could (?:say|think))\b")
 CONCLUSION = _any_of(
     r"(?:so|therefore|thus|hence|consequently|in (?:conclusion|summary|total)|overall|leav(?:es|ing))\b"
 )
-CORRECTION = _any_of(
-    r"(?:wait|actually|correction|oops|I meant?|scratch that|my mistake|I made a mistake|I was wrong|on reflection"
-    r"|on second thoughts?|that(?:'s| is) (?:wrong|not right|incorrect))\b"
+RETRACTION = _any_of(r"(?:scratch that|I was wrong|(?:that|this)(?:'s| is| was) (?:wrong|not right|incorrect))\b")
+CORRECTION = re.compile(
+    r"(?:(?<=[.!?,–—] )|(?<=\n)|(?<=[*(])|(?<=\bBut )|(?<=\bOh ))"
+    r"(?:wait|actually|correction|oops|sorry|I meant?|my mistake|I made a mistake|on reflection|on second thoughts?)\b"
+    rf"|{RETRACTION.pattern}",
+    re.IGNORECASE,
 )
-RECHECK = _any_of(rf"{CORRECTION.pattern}|(?:hmm+|let(?: me|'s| us) (?:re\w+|double.check|check|verify))\b")
+RECHECK = _any_of(rf"{CORRECTION.pattern}|\b(?:hmm+|let(?: me|'s| us) (?:re\w+|double.check|check|verify))\b")
 PLEASANTRY = _any_of(
     r"(?:I )?hope (?:this|that|it)\b|let me know\b|feel free\b|would you like\b|do you want\b|is there anything\b"
     r"|if you (?:have|need|want|would|'d)\b|please (?:let|note)\b|note:|note that\b|thanks?(?: you|!)|happy to help\b"
@@ -44,5 +52,10 @@ PLEASANTRY = _any_of(
 PREAMBLE = _any_of(
     r"(?:let(?:'s| us| me)|to (?:solve|find|determine|answer)|we need|first,|step 1|as follows|(?:shown |given )?below\W*$"
     r"|based on|(?:derived|obtained|found|calculated|determined|supported|given) (?:by|from|as|in|using)"
-    r"|consistent with|(?:indeed )?(?:correct|right) because)|(?:your |final |the )?answer(?: here)?\W*$"
+    r"|consistent with|(?:indeed )?(?:correct|right) because)"
+)
+# What follows "the answer is" and only describes it. Anything else that is short is offered as the answer.
+REMARK = _any_of(
+    r"(?:\w+ly |quite |very |now )?(?:not|clear|simple|obvious|easy|straightforward|correct|right|here|above|unchanged"
+    r"|the same|confirmed|verified|final|unique|this|that|it|in|an? (?:number|integer|letter|word))\b"
 )

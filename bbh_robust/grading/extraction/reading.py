@@ -29,5 +29,8 @@ class Reader(Protocol):
     def opening(self, lines: Sequence[str]) -> str | None:
         """The answer that a reply plainly begins with."""
 
+    def corrected(self, lines: Sequence[str]) -> str | None:
+        """The answer that these lines firmly put in the place of an earlier one. There is at least one line."""
+
     def unmarked(self, lines: Sequence[str]) -> str | None:
         """The answer of a whole reply that has no marker. There is at least one line."""

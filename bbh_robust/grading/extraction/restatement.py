@@ -7,7 +7,7 @@ from bbh_robust.grading.extraction.phrases import NEGATION, SUPPOSITION
 _AUXILIARY = r"do|does|did|is|are|was|were|will|would|can|could|has|have|should"
 _YES_NO_QUESTION = re.compile(rf"(?:^|[.,:?\"] |\n)(?:{_AUXILIARY}) ([^.?!\n]{{1,300}})\?", re.IGNORECASE)
 _EMPTY_WORDS = frozenset(
-    f"{_AUXILIARY.replace('|', ' ')} a an the this that to of in at on you it there following sentence statement".split()
+    f"{_AUXILIARY}|a|an|the|this|that|to|of|in|at|on|you|it|there|following|sentence|statement".split("|")
 )
 _PARAPHRASES = [
     (re.compile(pattern), plainly)

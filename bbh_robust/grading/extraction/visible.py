@@ -5,7 +5,7 @@ from collections.abc import Callable
 from itertools import islice
 
 _THINKING = re.compile(
-    r"[<◁](?P<slash>/?)(?:\w{1,8}:)?(?:think|thinking|thoughts?|scratchpad)[>▷]|\[(?P<square_slash>/?)think\]"
+    r"[<◁](?P<slash>/?)(?:\w{1,8}:)?(?:think|thinking|thoughts?|scratchpad)[>▷]|\[(?P<square_slash>/?)(?-i:THINK)\]"
     r"|<\|(?:(?P<end>end)|begin)_of_thought\|>|<\|channel\|>(?:analysis|(?P<final>final))(?:<\|message\|>)?",
     re.IGNORECASE,
 )
@@ -22,7 +22,7 @@ _MOST_ECHOES = 4
 
 def may_hide_text(reply: str) -> bool:
     """A quick test that is true of every reply from which something here would be removed."""
-    signs = ("<", "[", "◁", "Q", "question", "Problem", "User", "Human")
+    signs = ("<", "THINK]", "◁", "Q", "question", "Problem", "User", "Human")
     return any(map(reply.__contains__, signs))
 
 
@@ -49,6 +49,13 @@ def without_run_on(text: str, question: str, has_answer: Callable[[str], bool]) 
         if count == _MOST_ECHOES or not is_ours or has_answer(text[: heading.start()]):
             return text[: heading.start()]
     return text
+
+
+def without_echo(text: str, question: str) -> str:
+    """The text without a copy of the question, or the three-shot prompts' "A:", at its start."""
+    before, copy, after = text.partition(question) if len(question) > 10 else (text, "", "")
+    is_echo = copy and re.fullmatch(r"\W{0,8}(?:Q|Question)?\W{0,8}", before)
+    return re.sub(r"\A\s*A: (?=\S)", "", after if is_echo else text)
 
 
 def _repeats(asked: str, question: str) -> bool:
