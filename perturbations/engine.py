@@ -111,7 +111,7 @@ class _Stream:
             if span is None:
                 continue
             start, end = span
-            is_one_word = word_ends.get(start) == end
+            is_one_word = word_ends.get(start) == end and edit.start < edit.end
             # Other edits may adjoin a whole word, but not each other: two could join words that neither does.
             first, stop = (2 * start + 1, 2 * end) if is_one_word else (2 * start, 2 * end + 1)
             if self._taken.find(1, first, stop) < 0:

@@ -60,6 +60,7 @@ class Marking:
         self.marks = bytearray(len(text))
 
         options = regions.options(text)
+        self._options_start = min(options)[0] if options else len(text)
         phrases = list(regions.found(protection.key_phrases, text))
         self._mark_words(self._mentioned_in(options + phrases), {word.lower() for word in keep})
         self._mark(options, Reason.OPTIONS)
@@ -106,17 +107,23 @@ class Marking:
         capitals = list(compress(count(), map(_NAME.__and__, reasons)))
         openers = {i for i in capitals if self._lowered[i] in OPENERS and self._opens_sentence(i)}
         names = [i for i in capitals if i not in openers]
-        seen_as_names = {words[i] for i in names}
+        seen_as_names = {words[i] for i in names if self.starts[i] < self._options_start}
         for i in openers:
-            word, end = words[i], self.ends[i]
-            starts_title = word in ("The", "A", "An") and gaps[i + 1] == " " and self.text[end : end + 2].isupper()
-            if not starts_title and (word not in seen_as_names or self._lowered[i] in FUNCTION_WORDS):
+            if not self._is_name_after_all(i, seen_as_names):
                 reasons[i] &= ~_NAME
         for before, after in pairwise(names):
             if 0 < after - before - 1 <= _LONGEST_TITLE_LINK and TITLE_LINKS.issuperset(words[before + 1 : after]):
                 is_one_phrase = set(gaps[before + 1 : after + 1]) == {" "}
                 for i in range(before + 1, after) if is_one_phrase else ():
                     reasons[i] |= _NAME
+
+    def _is_name_after_all(self, i: int, seen_as_names: set[str]) -> bool:
+        word, end = self.words[i], self.ends[i]
+        if word == "A" and (self.gaps[i + 1] != " " or not seen_as_names.isdisjoint("AB")):
+            return True
+        if word in ("The", "A", "An"):
+            return self.gaps[i + 1] == " " and self.text[end + 1 : end + 2].isupper()  # It starts a title.
+        return word in seen_as_names and self._lowered[i] not in FUNCTION_WORDS
 
     def _opens_sentence(self, i: int) -> bool:
         return self.words[i][1:] == self._lowered[i][1:] and (i == 0 or bool(_SENTENCE_BREAK.search(self.gaps[i])))

@@ -29,7 +29,7 @@ def misspellings() -> Lexicon:
                 close = (
                     is_plain(other) and other.islower() and other[0] == word[0] and OSA.distance(word, other) <= slips
                 )
-                if close and is_harmless_slip(other):
+                if close and other != word and is_harmless_slip(other):
                     lexicon[word].append(Entry(other, "misspelling"))
     return dict(lexicon)
 

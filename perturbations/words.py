@@ -96,7 +96,11 @@ def is_plain(word: str) -> bool:
 def is_harmless_slip(word: str) -> bool:
     """No English word, which could mean something else; nothing offensive; and nothing that reads as protected."""
     lower = word.lower()
-    return len(word) >= 3 and not (lower in dictionary() or _OFFENSIVE.search(lower) or reasons_not_to_create(lower))
+    return len(word) >= 3 and not (lower in dictionary() or is_offensive(lower) or reasons_not_to_create(lower))
+
+
+def is_offensive(lower: str) -> bool:
+    return bool(_OFFENSIVE.search(lower))
 
 
 @cache

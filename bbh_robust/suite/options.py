@@ -9,7 +9,7 @@ from bbh_robust.tasks import AnswerKind, Option, Task, find_options, option_targ
 from perturbations import Edit, apply_edits
 from perturbations.randomness import other_order
 
-_LABEL_STYLES = ("({})", "{})", "{}.", "{}:", "[{}]")
+_LABEL_STYLES = ("({})", "{})", "{}.", "[{}]")  # Not "A:", which the three-shot prompts put before an answer.
 # An option that stands for the others, or for no choice among them, belongs where it is.
 _CATCH_ALL = re.compile(
     r"^(?:all|none|both|neither|either|any|some)\b.*\b(?:above|below|previous|preceding|these|options|answers|choices)\b"

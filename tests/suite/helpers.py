@@ -1,0 +1,20 @@
+from bbh_robust.datasets.dataset import Dataset
+from bbh_robust.records import ORIGINAL, Case
+from bbh_robust.suite import build_suite, resolve_perturbations
+from bbh_robust.tasks import AnswerKind, Task
+
+QUIZ = Task("quiz", AnswerKind.OPTION)
+
+
+def dataset_of(*questions, task=QUIZ, target="(A)"):
+    cases = tuple(Case(task.name, index, question, target) for index, question in enumerate(questions))
+    return Dataset("test", "1", {task.name: task}, cases)
+
+
+def perturbed(dataset, *names, **options):
+    suite = build_suite(dataset, resolve_perturbations(names), **options)
+    return [variant for variant in suite.variants if variant.perturbation != ORIGINAL]
+
+
+def with_options(question, *options):
+    return "\n".join([question, "Options:", *(f"({chr(65 + i)}) {text}" for i, text in enumerate(options))])

@@ -1,0 +1,104 @@
+"""On the real cases. The patterns here are written apart from the protection that they check."""
+
+import re
+from dataclasses import replace
+
+import pytest
+
+from bbh_robust.datasets import load_dataset
+from bbh_robust.suite import build_suite, resolve_perturbations
+from perturbations import apply_edits
+from tests.suite.helpers import perturbed
+
+NOISE = "core,add_misspelling,add_speech_to_text_typo,add_slangs,adjective_synonym_swap,add_homoglyphs"
+
+
+def any_of(words):
+    return rf"(?i)\b(?:{'|'.join(words.split())})\b"
+
+
+ORDER = any_of("left right leftmost rightmost above below before after older newer oldest newest more less most last")
+COLOURS = any_of(
+    "red orange yellow green blue brown magenta fuchsia mauve teal turquoise burgundy silver gold black grey gray "
+    "purple pink white"
+)
+EVERYWHERE = [
+    r"\n",
+    r"(?s)\nOptions:.*",
+    r"(?<!\w)\d+(?:[.,:/]\d+)*(?:am|pm|st|nd|rd|th)?(?!\w)",
+    any_of(r"one two three four five six seven eight nine ten first second third fourth fifth"),
+    any_of(r"not no never none neither nor nobody nothing without cannot \w+n't"),
+    any_of("today tomorrow yesterday ago days? weeks? months? years? hours?"),
+    ORDER,
+    COLOURS,
+]
+PAYLOADS = {
+    "boolean_expressions": r".+",
+    "dyck_languages": r"Input:.+",
+    "geometric_shapes": r"<path.+/>",
+    "multistep_arithmetic_two": r".+",
+    "penguins_in_a_table": r"name, age, .+?\(kg\)|\w+, \d+, \d+, \d+",
+    "ruin_names": r" '.*'\?",
+    "salient_translation_error_detection": r"Source: .+\nTranslation: .+",
+    "sports_understanding": r'".+"',
+    "word_sorting": r"List:.+",
+}
+KEY_WORDS = {
+    "disambiguation_qa": any_of("he she they him her them his their it we us"),
+    "formal_fallacies": any_of(
+        "all every some no and or if both either whoever whatever everyone someone necessary sufficient valid invalid "
+        r"(?<=a\s)\w+(?=\sof\s[A-Z])"
+    ).replace("(?i)", ""),
+    "navigate": any_of("forward backward around turn face"),
+    "object_counting": r" (?:an?|two|three|four|five) \w+|fruits|vegetables|animals|objects|musical instruments",
+    "reasoning_about_colored_objects": COLOURS + r" (?:[a-z]+(?=,|\.)|cat toy|stress ball)",
+    "web_of_lies": r"\b(?:truth|lies|says)\b",
+}
+
+
+@pytest.fixture(scope="module")
+def bbh(reference_data):
+    return load_dataset("bbh", data=reference_data / "bbh", progress=False)
+
+
+@pytest.fixture(scope="module")
+def sample(bbh):
+    return replace(bbh, cases=bbh.cases[::12])
+
+
+def payload(variant, text):
+    if variant.case.task == "movie_recommendation":
+        films = variant.case.input.split("similar to ")[1].split("\n")[0]
+        return films in text
+    return re.findall(PAYLOADS.get(variant.case.task, "$^"), text)
+
+
+@pytest.mark.parametrize("rate", [0.1, 1])
+def test_noise_changes_nothing_that_decides_an_answer(sample, rate):
+    for variant in perturbed(sample, NOISE, rates=[rate]):
+        names = set(re.findall(r"(?<=[a-z,] )[A-Z][a-z]+", variant.case.input)) - {"The", "In", "Is", "If", "It", "We"}
+        assert all(variant.input.count(name) >= variant.case.input.count(f"{name} ") for name in names), variant
+        for pattern in [*EVERYWHERE, KEY_WORDS.get(variant.case.task, "$^")]:
+            assert re.findall(pattern, variant.input) == re.findall(pattern, variant.case.input), variant
+
+
+@pytest.mark.parametrize("level", ["strict", "payload"])
+def test_no_perturbation_changes_a_payload(sample, level):
+    with_payload = replace(
+        sample, cases=tuple(case for case in sample.cases if case.task in (*PAYLOADS, "movie_recommendation"))
+    )
+    for variant in perturbed(with_payload, "all", rates=[1], protect=level):
+        assert payload(variant, variant.input) == payload(variant, variant.case.input), variant
+        assert apply_edits(variant.case.input, variant.edits) == variant.input
+
+
+def test_the_core_four_change_every_case_that_has_prose(bbh):
+    for row in build_suite(bbh, resolve_perturbations(["core"])).coverage:
+        has_prose = row.task not in ("boolean_expressions", "multistep_arithmetic_two")
+        assert row.changed == (row.cases if has_prose else 0), row
+
+
+def test_protection_leaves_room_for_a_high_rate(bbh):
+    causal = replace(bbh, cases=tuple(case for case in bbh.cases if case.task == "causal_judgement"))
+    [row] = build_suite(causal, resolve_perturbations(["add_typo"]), rates=[0.3]).coverage
+    assert row.edited_words / row.words == pytest.approx(0.3, abs=0.01)
