@@ -49,8 +49,13 @@ def _rows(text: str, delimiter: str, source: str, *, quoted: bool | None = None)
     if quoted is None:  # Spreadsheets quote a TSV file's cells. Other programs do not, and quotes are then text.
         rows = islice(_rows(text, delimiter, source, quoted=True), MAX_ROWS)
         quoted = delimiter != "\t" or '"' not in text or not any(isinstance(row, _Misquoted) for row in rows)
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    reader = csv.reader(_lines(text, source), delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True)
+    reader = csv.reader(
+        _lines(text, source),
+        delimiter=delimiter,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        skipinitialspace=True,
+        strict=True,
+    )
     while True:
         try:
             yield from reader

@@ -47,14 +47,12 @@ def is_workbook(file: Path) -> bool:
 
 def _in_folder(folder: Path, notices: list[str]) -> list[Path]:
     # Hidden files, and the lock files that Excel leaves beside an open workbook, are nobody's data.
-    found = [path for path in folder.iterdir() if not path.name.startswith((".", "~$"))]
-    files, others = [], []
-    for path in sorted(found, key=lambda path: path.name):
-        is_data = path.suffix.lower() in (*_JSON, *_DELIMITED, *_WORKBOOKS) and path.is_file()
-        (files if is_data else others).append(path)
+    found = sorted((p for p in folder.iterdir() if not p.name.startswith((".", "~$"))), key=lambda path: path.name)
+    files = [path for path in found if path.suffix.lower() in (*_JSON, *_DELIMITED, *_WORKBOOKS) and path.is_file()]
+    others = sorted(path.name for path in set(found).difference(files))
     if not files:
         raise UsageError(f"{folder} holds no {_FORMS} file. Name the folder that has them.")
     if others:
         more = f" and {len(others) - 5} more" if len(others) > 5 else ""
-        notices.append(f"Not read, in the dataset's folder: {', '.join(path.name for path in others[:5])}{more}.")
+        notices.append(f"Not read, in the dataset's folder: {', '.join(others[:5])}{more}.")
     return files

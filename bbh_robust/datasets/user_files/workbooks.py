@@ -113,7 +113,7 @@ def _rows(values: Any, formulas: Any, path: Path) -> Iterator[Sequence[str]]:
 
 def _cell_rows(sheet: Any) -> Iterator[Sequence[Any]]:
     sheet.reset_dimensions()  # Some programs state a size that is too small, which would hide rows.
-    return iter(sheet.rows)
+    yield from sheet.rows
 
 
 def _text(cell: Any, source: Any) -> str:
