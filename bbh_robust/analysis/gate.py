@@ -56,7 +56,7 @@ class GateCheck:
 class GateResult:
     passed: bool
     checks: tuple[GateCheck, ...]
-    notes: tuple[str, ...] = ()  # How the baseline differs from this run.
+    notes: tuple[str, ...] = ()  # Such as how the baseline differs from this run.
 
     @property
     def failures(self) -> list[GateCheck]:
@@ -81,6 +81,8 @@ def apply_gate(
             checks.append(_unmeasured("baseline", None, str(refusal).rstrip(".")))
         else:
             checks += _baseline_checks(info, before, after, models)
+    elif info.partial:
+        notes = ["The run is partial: the gate saw only the questions that were asked."]
     return GateResult(all(check.passed for check in checks), tuple(checks), tuple(notes)) if checks else None
 
 
@@ -106,10 +108,12 @@ def _row_check(row: Result, kind: CheckKind, limit: float) -> GateCheck:
         passed, detail = False, f"nothing to measure: {why}"
     elif kind == "max_drop":
         passed = value <= limit + _ROUNDING
-        detail = f"a drop of {points(value)} points is {'within' if passed else 'over'} the limit of {points(limit)}"
+        detail = f"a drop of {points(value)} points on {counted(row.pairs, 'case')} is "
+        detail += f"{'within' if passed else 'over'} the limit of {points(limit)}"
     else:
         passed = value >= limit - _ROUNDING
-        detail = f"a pass rate of {percent(value)} {'meets' if passed else 'is below'} the minimum of {percent(limit)}"
+        detail = f"a pass rate of {percent(value)} on {counted(row.n, 'case')} "
+        detail += f"{'meets' if passed else 'is below'} the minimum of {percent(limit)}"
     return GateCheck(kind, row.model, row.test_type, row.task, limit, value, passed, detail)
 
 

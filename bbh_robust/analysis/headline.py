@@ -64,37 +64,49 @@ def _one_model(first: Result, results: Sequence[Result]) -> tuple[str, ...]:
         if perturbed and all(row.inapplicable for row in perturbed):
             return f"{first.model} {score}.", "No perturbation applies to any of these cases, so no drop was measured."
         return (f"{first.model} {score}.",)
-    if worst.significant_drop:
-        claim = f"{first.model} loses {points(worst.drop)} points {_where(worst)}."
-    else:
+    if not worst.significant_drop:
         claim = f"{first.model} shows no significant drop{', but it is at chance' * first.at_chance}."
-    return claim, f"It {score}; {_drops(results, worst)}."
+        return claim, f"It {score}; {_drops(results, worst)}."
+    evidence = f"It {score}; the drop's 95% interval is {span(worst.drop_ci)}"
+    if worst.task is not None:
+        evidence += ", but no pooled drop is significant"
+    elif len(pooled := _pooled_drops(results)) > 1:
+        evidence += f", and {_count(pooled)}"
+    return f"{first.model} loses {points(worst.drop)} points {_where(worst)}.", evidence + "."
 
 
 def _unranked(scored: Sequence[Result]) -> tuple[str, str]:
     ordered = sorted(scored, key=lambda row: row.pass_rate or 0)
     low, high = (f"{percent(row.pass_rate)} ({row.model}, {row.test_type})" for row in (ordered[0], ordered[-1]))
-    return "These models have too few cases in common to be ranked.", f"Pass rates run from {low} to {high}."
+    return "These models have too few cases in common to be ranked together.", f"Pass rates run from {low} to {high}."
+
+
+def _pooled_drops(results: Sequence[Result]) -> list[Result]:
+    return [row for row in results if row.perturbed and row.pairs and row.task is None]
 
 
 def _worst(results: Sequence[Result]) -> Result | None:
-    """The largest significant drop, pooled if there is one. Failing that, the largest pooled drop."""
-    paired = [row for row in results if row.perturbed and row.pairs]
-    pooled = [row for row in paired if row.task is None]
-    significant = [row for row in pooled if row.significant_drop] or [row for row in paired if row.significant_drop]
-    return max(significant or pooled, key=lambda row: row.drop or 0, default=None)
+    """The largest significant drop, pooled if there is one. Failing that, the pooled drop that comes nearest."""
+    if significant := [row for row in results if row.perturbed and row.significant_drop]:
+        return max(_pooled_drops(significant) or significant, key=lambda row: row.drop or 0)
+    return max(_pooled_drops(results), key=lambda row: row.least_drop, default=None)
 
 
 def _drops(results: Sequence[Result], worst: Result, whose: str = "") -> str:
-    pooled = [row for row in results if row.perturbed and row.pairs and row.task is None]
-    significant = sum(row.significant_drop for row in pooled)
+    pooled = _pooled_drops(results)
     size = estimate(worst.drop, worst.drop_ci)
     if worst.task is not None:
         return f"no pooled drop is significant, but the drop{whose} {_where(worst)} is: {size}"
     if len(pooled) == 1:
         return f"the drop{whose} {_where(worst)} is {size}"
-    count = f"{significant or 'none'} of {len(pooled)} drops {'are' if significant > 1 else 'is'} significant"
-    return f"{count}{':' if significant == 1 else ', the largest being'} {size}{whose} {_where(worst)}"
+    significant = sum(row.significant_drop for row in pooled)
+    link = {0: ", the clearest being", 1: ":"}.get(significant, ", the largest being")
+    return f"{_count(pooled)}{link} {size}{whose} {_where(worst)}"
+
+
+def _count(pooled: Sequence[Result]) -> str:
+    significant = sum(row.significant_drop for row in pooled)
+    return f"{significant or 'none'} of {len(pooled)} drops {'are' if significant > 1 else 'is'} significant"
 
 
 def _where(row: Result) -> str:

@@ -75,6 +75,11 @@ class Result:
         return self.share_changed == 0 and not self.n
 
     @property
+    def least_drop(self) -> float:
+        """The interval's lower end: to sort by it keeps a fluke on a few cases from coming first."""
+        return self.drop_ci[0] if self.drop_ci else -1.0
+
+    @property
     def significant_drop(self) -> bool:
         """`significant` is two-sided: it marks gains too."""
         return self.significant and (self.drop or 0) > 0

@@ -39,7 +39,7 @@ class Summary:
     def worst_cells(self) -> list[Result]:
         """Single tasks' drops: the significant ones first, and then by how large they are at the least."""
         rows = [row for row in self.results if row.task is not None and row.perturbed and (row.drop or 0) > 0]
-        return sorted(rows, key=lambda row: (not row.significant, -(row.drop_ci or (0, 0))[0]))
+        return sorted(rows, key=lambda row: (not row.significant, -row.least_drop))
 
 
 def summarize(info: RunInfo, verdicts: Sequence[Verdict], gate: Gate | None = None) -> Summary:

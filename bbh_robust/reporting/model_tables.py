@@ -138,7 +138,8 @@ def metrics(summary: Summary, model: str) -> list[Table]:
         return lambda test_type: percent(rates.get((metric, test_type)))
 
     columns = {"test type": str, **{result.metric: column(result.metric) for result in results}}
-    return tabulate(f"{model}: pass rate by metric", summary.test_types, columns) + tabulate(
+    note = "Here every variant weighs the same, not every case." * (summary.info.signature.variants > 1)
+    return tabulate(f"{model}: pass rate by metric", summary.test_types, columns, note) + tabulate(
         f"{model}: each metric against exact match",
         (result for result in results if result.test_type is None and result.metric != EXACT),
         {

@@ -6,6 +6,7 @@ from bbh_robust.reporting import model_tables, run_tables
 from bbh_robust.reporting.table import Table
 
 _MOST_TASK_COLUMNS = 20  # Over all models. Past this, the tasks are left to the page.
+_MOST_TASKS = 60
 _MOST_DETAILED_MODELS = 2
 _MOST_MODELS_IN_ALL_PAIRS = 3
 _WORST_CELLS = 10
@@ -13,7 +14,7 @@ _WORST_CELLS = 10
 
 def main_tables(summary: Summary) -> list[Table]:
     tables = _ranking_tables(summary.ranking) if summary.ranking else []
-    if len(summary.test_types) == 1 and len(summary.models) > 1:
+    if len(summary.test_types) == 1 and len(summary.models) > 1 and _tasks_fit(summary):
         columns = {heading: summary.pooled(model)[0] for model, heading in _headings(summary).items()}
         return tables + model_tables.by_task(f"Pass rate by task (%), {summary.test_types[0]}", summary, columns)
     if _tasks_fit(summary):
@@ -40,7 +41,7 @@ def detail_tables(summary: Summary) -> list[Table]:
 
 
 def left_out(summary: Summary) -> list[str]:
-    whole = len(summary.test_types) <= 1 or (_tasks_fit(summary) and _detailed(summary))
+    whole = _tasks_fit(summary) and _detailed(summary)
     return [] if whole else ["This is a summary: report.html and report.csv have every figure, task by task."]
 
 
@@ -51,7 +52,8 @@ def comparison_tables(comparison: Comparison) -> list[Table]:
 
 
 def _tasks_fit(summary: Summary) -> bool:
-    return len(summary.models) * len(summary.test_types) <= _MOST_TASK_COLUMNS
+    columns = len(summary.models) * len(summary.test_types)
+    return len(summary.tasks) <= _MOST_TASKS and (columns <= _MOST_TASK_COLUMNS or len(summary.test_types) == 1)
 
 
 def _detailed(summary: Summary) -> bool:

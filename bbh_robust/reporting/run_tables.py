@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from itertools import pairwise
 
 from bbh_robust.analysis import GateResult, Summary
 from bbh_robust.analysis.comparison import Gap
@@ -39,10 +38,15 @@ def places(ranking: Ranking) -> dict[str, str]:
 
 def standings(ranking: Ranking) -> list[Table]:
     by_drop = any(standing.drop is not None for standing in ranking.standings)
-    note = "On the cases that all have." if ranking.same_cases else "Each on its own cases: these are not comparable."
+    note = (
+        "On the cases that all have."
+        if ranking.same_cases
+        else "Each on its own cases: they can be compared only in pairs that share some."
+    )
+    order = f", the {'least sensitive' if by_drop else 'most accurate'} first" if ranking.same_cases else ""
     place = places(ranking)
     return tabulate(
-        "Models, the least sensitive first" if by_drop else "Models, the most accurate first",
+        "Models" + order,
         ranking.standings,
         {
             "model": lambda each: f"{place[each.name]} {each.name}",
@@ -62,9 +66,10 @@ def differences(ranking: Ranking, neighbours_only: bool = False) -> list[Table]:
     if len(ranking.standings) == 2 and overall:
         columns = {"difference in": lambda each: _MEASURES[each.measure], **_DIFFERENCE}
         return tabulate(f"{overall[0].first} minus {overall[0].second}", overall, columns)
-    if neighbours_only:
-        neighbours = set(pairwise(standing.name for standing in ranking.standings))
-        overall = [each for each in overall if (each.second, each.first) in neighbours]
+    if neighbours_only:  # Differences come from the top of the ranking down, so the last of each is the nearest.
+        order = list(places(ranking))
+        nearest = {(each.first, each.measure): each for each in overall}
+        overall = sorted(nearest.values(), key=lambda each: order.index(each.first))
     return [
         table
         for measure, name in _MEASURES.items()

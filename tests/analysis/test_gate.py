@@ -72,6 +72,10 @@ def test_one_inapplicable_perturbation_among_others_does_not_block():
     assert gate(GateRule(min_pass_rate=0.5, max_drop=0.5), coverage=[NO_SLANG]).passed
 
 
+def test_a_gate_on_a_partial_run_says_so():
+    assert "partial" in gate(GateRule(min_pass_rate=0.5), partial="It was interrupted.").notes[0]
+
+
 def test_no_limit_is_no_gate():
     assert gate() is None
     assert gate(GateRule(task="snarks")) is None

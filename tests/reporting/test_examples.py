@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from bbh_robust.analysis import summarize
 from bbh_robust.grading import majority
 from bbh_robust.records import Case, Variant
-from bbh_robust.reporting import render_html
+from bbh_robust.reporting import render_html, render_terminal
 from bbh_robust.reporting.examples import Kind, edits_of, examples_by_cell
 from bbh_robust.reporting.page import cases
 from perturbations import Edit
@@ -42,6 +42,16 @@ def test_the_sample_that_won_the_vote_is_shown():
     assert "won the vote" in render_html(
         summarize(run_info(samples=3), majority(verdicts)), verdicts, Exchanges(verdicts)
     )
+
+
+def test_thousands_of_tasks_are_cut_down_to_those_with_the_clearest_drops():
+    verdicts = [each for task in range(2600) for p in ("original", *"abc") for each in marks("1", p, task=f"t{task}")]
+    verdicts += marks("1", task="zebra") + marks("0", "a", task="zebra")
+    summary = summarize(run_info(), verdicts)
+    page = render_html(summary, verdicts, Exchanges(verdicts))
+    assert "The 101 tasks with the least clear drops are left out" in page
+    assert 'class="label">zebra<' in page
+    assert len(render_terminal(summary, color=False).splitlines()) < 100
 
 
 @pytest.fixture(scope="module")

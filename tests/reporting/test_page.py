@@ -92,6 +92,13 @@ def test_choosing_a_model_changes_every_section(page):
     assert len(badges(page)) == 2
 
 
+def test_with_one_test_type_the_models_share_a_map(show):
+    verdicts = marks("11") + marks("000", model="other")
+    page = show(render_html(summarize(run_info(), verdicts), verdicts, Exchanges(verdicts)))
+    cell(page, "navigate", 1).click()
+    assert badges(page) == ["wrong"] * 3
+
+
 def test_the_keyboard_alone_reaches_a_cells_cases_and_comes_back(page):
     cell(page, "pooled", 0).focus()
     for key in ("ArrowDown", "ArrowDown", "ArrowDown", "ArrowRight", "Enter"):

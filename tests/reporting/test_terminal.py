@@ -56,6 +56,14 @@ def test_only_the_means_that_lack_a_task_are_marked():
     assert "23-task mean 100.0~ algorithmic half 100.0 language half 100.0~" in text
 
 
+def test_many_models_are_each_set_against_the_nearest_that_shares_cases():
+    answers = {"a": "1111", "b": "1110", "c": "1100", "d": "1000"}
+    tasks = {"a": "navigate", "b": "snarks", "c": "navigate", "d": "navigate"}
+    verdicts = [each for model in answers for each in marks(answers[model], model=model, task=tasks[model])]
+    text = render_terminal(summarize(run_info(), verdicts), color=False)
+    assert re.findall(r"#\d minus #\d", text) == ["#3 minus #1", "#4 minus #3"]
+
+
 def test_an_inapplicable_test_type_says_so():
     assert re.search(r"add_slangs +0 +n/a", shown("inapplicable"))
 

@@ -32,7 +32,8 @@ class Axis(NamedTuple):
     @property
     def ticks(self) -> list[tuple[float, str]]:
         step = next(step for step in _STEPS if self.high - self.low <= _MOST_STEPS * step)
-        counts = range(ceil(round(self.low / step, 9)), floor(round(self.high / step, 9)) + 1)
+        slack = (self.high - self.low) * _MARGIN / 100
+        counts = range(ceil((self.low - slack) / step), floor((self.high + slack) / step) + 1)
         return [(self.at(count * step), f"{count * step * 100:z.0f}") for count in counts]
 
 

@@ -2,20 +2,22 @@
 
 from bisect import bisect
 from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from bbh_robust.analysis import Result, Summary
 from bbh_robust.analysis.wording import MISSING, counted, estimate, number, percent, points, span
 from bbh_robust.reporting.table import NOT_APPLICABLE
 
-SHADES = (0.02, 0.05, 0.1, 0.2)  # The size of change at which each darker shade begins.
+_MOST_CELLS = 10_000  # Over all models, to keep the page small however many tasks there are.
+_SHADES = (0.02, 0.05, 0.1, 0.2)  # The size of change at which each darker shade begins.
 _DARKEST_UNLESS_SIGNIFICANT = 1  # Or the noise of small cells would be the loudest thing on the page.
 
 
 class HeatCell(NamedTuple):
     figure: str
     change: str
-    shade: str  # A class in report.css.
+    shade: str  # A class in figures.css.
     description: str
 
 
@@ -24,12 +26,37 @@ class HeatRow(NamedTuple):
     cells: Sequence[HeatCell]
 
 
-def heat_map(summary: Summary, model: str) -> list[HeatRow]:
-    results = {(row.task, row.test_type): row for row in summary.results if row.model == model}
-    present = {task for task, _ in results}
-    tasks: list[tuple[int | None, str | None]] = [(None, None)] if len(present) > 2 else []
-    tasks += [(place, task) for place, task in enumerate(summary.tasks) if task in present]
-    return [HeatRow(place, [_cell(results.get((task, each))) for each in summary.test_types]) for place, task in tasks]
+class HeatColumn(NamedTuple):
+    heading: str
+    model: int
+    test_type: int
+
+
+class HeatMap(NamedTuple):
+    columns: Sequence[HeatColumn]
+    rows: Sequence[HeatRow]
+    tasks_left_out: int
+
+
+def heat_maps(summary: Summary) -> list[HeatMap]:
+    """A map for each model. With a single test type there is room for all the models in one."""
+    models, test_types = list(enumerate(summary.models)), list(enumerate(summary.test_types))
+    if len(test_types) == 1 and len(models) > 1:
+        layouts = [[HeatColumn(name, model, 0) for model, name in models]]
+    else:
+        layouts = [[HeatColumn(name, model, place) for place, name in test_types] for model, _ in models]
+    by_interest = dict.fromkeys([*(row.task for row in summary.worst_cells()), *summary.tasks])
+    kept = set(islice(by_interest, _MOST_CELLS // (len(models) * len(test_types))))
+    tasks: list[tuple[int | None, str | None]] = [(None, None)] if len(summary.tasks) > 1 else []
+    tasks += [(place, task) for place, task in enumerate(summary.tasks) if task in kept]
+    results = {(row.model, row.test_type, row.task): row for row in summary.results}
+    maps = []
+    for columns in layouts:
+        names = [(summary.models[column.model], summary.test_types[column.test_type]) for column in columns]
+        lines = [(place, [results.get((*name, task)) for name in names]) for place, task in tasks]
+        rows = [HeatRow(place, [_cell(row) for row in line]) for place, line in lines if any(line)]
+        maps.append(HeatMap(columns, rows, len(summary.tasks) - len(kept)))
+    return maps
 
 
 def _cell(row: Result | None) -> HeatCell:
@@ -42,7 +69,7 @@ def _cell(row: Result | None) -> HeatCell:
     if row.drop is None:
         return HeatCell(figure, "at chance" * row.at_chance, "plain", _description(row))
     size = points(abs(row.drop))
-    level = bisect(SHADES, abs(row.drop))
+    level = bisect(_SHADES, abs(row.drop))
     level = max(level, _DARKEST_UNLESS_SIGNIFICANT + 1) if row.significant else min(level, _DARKEST_UNLESS_SIGNIFICANT)
     arrow, side = ("▼", "drop") if row.drop > 0 else ("▲", "gain")
     change = "0" if size == "0.0" else f"{arrow}{size}{'*' * row.significant}"

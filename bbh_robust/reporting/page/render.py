@@ -16,7 +16,7 @@ from bbh_robust.records import Exchange, Verdict
 from bbh_robust.reporting import explanations, model_tables, run_tables
 from bbh_robust.reporting.page import charts
 from bbh_robust.reporting.page.cases import case_data
-from bbh_robust.reporting.page.heat_map import heat_map
+from bbh_robust.reporting.page.heat_map import heat_maps
 from bbh_robust.reporting.signature import signature_fields
 from bbh_robust.reporting.table import Marked
 from bbh_robust.reporting.text import printable
@@ -67,7 +67,7 @@ def _environment() -> "Environment":
     environment.globals.update(
         charts=charts,
         explanations=explanations,
-        heat_map=heat_map,
+        heat_maps=heat_maps,
         model_tables=model_tables,
         run_tables=run_tables,
         signature_fields=signature_fields,

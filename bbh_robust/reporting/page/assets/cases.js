@@ -2,6 +2,7 @@
 
 const PAGE_SIZE = 10;
 const OPEN_AT_FIRST = 2;
+const LAST_FLIPPED_KIND = 1; // See Kind in examples.py.
 const byId = (id) => document.getElementById(id);
 
 function element(tag, className, ...children) {
@@ -90,15 +91,17 @@ function setUpCases() {
     const wanted = Object.entries(filters).filter(([, select]) => select.value).map(([field, select]) => [field, Number(select.value)]);
     const query = byId("search").value.trim().toLowerCase();
     matches = cases.filter((item) => wanted.every(([field, value]) => item[field] === value) && (!query || searchable(item).includes(query)));
-    const count = matches.length.toLocaleString("en");
-    byId("count").textContent = matches.length === 1 ? "1 case." : matches.length ? `${count} cases, flipped ones first.` : "No case here matches.";
+    const count = matches.length === 1 ? "1 case" : `${matches.length.toLocaleString("en")} cases`;
+    const order = matches[0]?.kind <= LAST_FLIPPED_KIND && matches.length > 1 ? ", flipped ones first" : "";
+    byId("count").textContent = matches.length ? `${count}${order}.` : "No case here matches.";
     list.replaceChildren();
     showMore();
   }
 
   function openCell(cell) {
-    filters.model.value = cell.closest("[data-model]").dataset.model;
-    filters.testType.value = cell.parentNode.cellIndex - 1;
+    const column = cell.closest("table").rows[0].cells[cell.parentNode.cellIndex].dataset;
+    filters.model.value = column.ofModel;
+    filters.testType.value = column.testType;
     filters.task.value = cell.closest("tr").dataset.task;
     filters.kind.value = byId("search").value = "";
     refresh(cell);
