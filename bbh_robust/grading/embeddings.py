@@ -54,7 +54,7 @@ def _local_encoder(name: str) -> _Encoder:
         from transformers.utils.logging import disable_progress_bar
     except ImportError as error:
         raise missing_local_extra("--metric embedding with a local model") from error
-    disable_progress_bar()
+    disable_progress_bar()  # type: ignore[no-untyped-call, unused-ignore]
     try:
         model = SentenceTransformer(str(Path(name).expanduser()) if name.startswith("~") else name)
     except Exception as error:

@@ -21,7 +21,7 @@ _IN_DIGITS = (
     r"(?:e[-+]?\d{1,3}\b|/[1-9]\d{0,200})?(?!\d)"
 )
 NUMBER = re.compile(
-    rf"(?<![\w.])(?P<sign>(?<![\w)])-|\b(?:minus|negative) )?[$€£]?"
+    rf"(?<![\w.±])(?<!\d/)(?P<sign>(?<![\w)])-|\b(?:minus|negative) )?[$€£]?"
     rf"(?:(?P<digits>{_IN_DIGITS})(?: (?P<scale>thousand|million|billion)\b)?|(?P<words>{_IN_WORDS}))",
     re.IGNORECASE,
 )

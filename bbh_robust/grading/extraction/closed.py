@@ -50,7 +50,11 @@ class ClosedReader(ABC):
     def opening(self, lines: Sequence[str]) -> str | None:
         first, *rest = (plain(line)[:_LONGEST_SENTENCE] for line in lines[:20])
         mentions = self.mentions(first)
-        if not mentions or not _OPENER.fullmatch(first, 0, mentions[0].start) or not _SET_APART.match(first, mentions[0].end):
+        if (
+            not mentions
+            or not _OPENER.fullmatch(first, 0, mentions[0].start)
+            or not _SET_APART.match(first, mentions[0].end)
+        ):
             return None
         if rest and mentions[0].answer == "(A)":  # Perhaps only the first of the options, looked at in turn.
             begins_list = any(map(self._starts_with_label, rest[:1] if self._bare(first) else rest))
@@ -117,6 +121,8 @@ class ClosedReader(ABC):
             asserted.pop()
         if any(is_hedged(clause, mention, mentions) for mention in asserted[-1:] or affirmed):
             return UNDECIDED
+        if len(asserted) > 1 and clause.count(" has ") > 1:  # Only a list of who has what.
+            return None
         if asserted:
             return asserted[-1].answer
         context = clause[: affirmed[0].start] + clause[affirmed[0].end :]

@@ -11,7 +11,17 @@ from bbh_robust.grading.extraction.restatement import Restatement
 from bbh_robust.grading.extraction.stance import is_asserted
 from bbh_robust.tasks import find_options, option_target
 
-_SYNONYMS = {"yes": "true", "no": "false", "true": "yes", "false": "no", "yep": "yes", "yeah": "yes", "nope": "no"}
+_SYNONYMS = {
+    "yes": "true",
+    "no": "false",
+    "true": "yes",
+    "false": "no",
+    "y": "yes",
+    "n": "no",
+    "yep": "yes",
+    "yeah": "yes",
+    "nope": "no",
+}
 
 
 class OptionReader(ClosedReader):
@@ -74,7 +84,7 @@ class NumberReader(ClosedReader):
 
     def opening(self, lines: Sequence[str]) -> str | None:
         first = plain(lines[0])
-        is_working = _is_numbered_list(lines) or not re.match(r"[^\s=]+(?:$|[.,] | \(\D| because| since)", first)
+        is_working = _is_numbered_list(lines) or not re.match(r"[^\s=]+(?:$|[.,] \D| \(\D| because| since)", first)
         return None if is_working else super().opening(lines)
 
 

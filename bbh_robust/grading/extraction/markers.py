@@ -19,13 +19,14 @@ _VERB = r"(?:is|are|remains|becomes|(?P<would>would) be|(?:should|must|will|has 
 _MARKER = re.compile(
     r"(?P<json>[\"'](?:\w{1,10}[_ ]?)?answer[\"']\s{0,4}:\s{0,8})"
     r"|(?P<box>\\(?:boxed|fbox) ?\{)"
-    r"|<(?P<tag>(?:final[_ -]?)?answer|final)>"
+    r"|(?P<tag><(?:(?:final[_ -]?)?answer|final)>|(?-i:\[ANSWER\]))"
     rf"|(?P<after>\bis (?:the|my|our) (?:{_BEST} (?:answer|option|choice)|answer)\b(?!{_GAP}:| is\b))"
     rf"|\b(?P<prose>{_NOUN}{_GAP}(?: (?:to|for) [^\n.:]{{1,100}}?)?{_ADVERB} {_VERB}"
     rf"|I(?:'d|'ll| would| will)? (?:choose|pick|select|go with)\b){_GAP}[:：]?"
     rf"|(?:\b|_)(?:{_NOUN}|{_TRANSLATIONS})(?: \([^()\n]{{2,30}}\))?[*_ }}\]]{{0,6}}"
     r"(?:[:：]{1,2}|[=→—]|[-–]>? )|答案(?:是[:：]?|[:：])"
-    rf"|^(?-i:(?![a-z]))[#*_ ]{{0,8}}(?:the )?(?:final |correct )?answer{_GAP}(?:$|(?=\([A-Z]\)\W{{0,4}}$))|^#### (?=-?[\d,]+$)",
+    r"|^#### (?=-?[\d,]+$)"  # As GSM8K taught many models.
+    rf"|^(?-i:(?![a-z]))[#*_ ]{{0,8}}(?:the )?(?:final |correct )?answer{_GAP}(?:$|(?=\([A-Z]\)\W{{0,4}}$))",
     re.IGNORECASE | re.MULTILINE,
 )
 _DISOWNED = re.compile(
@@ -36,7 +37,8 @@ _DISOWNED = re.compile(
 _ALTERNATIVE = re.compile(r"\b(?:or|either)(?: (?:maybe|perhaps|else))?(?: the)?[ $]+$", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"^\W{0,4}[<\[](?:your |final |the )*answer(?: here)?[>\]](?:\W*$|\")", re.I)
 _LEAD_IN = re.compile(
-    r"\W*(?:(?:as follows|here|below|given|shown|the (?:following|option|\w+ed)|sorted|in|final|answer|option)\b[^.(]*)?:",
+    r"\W*(?:(?:as follows|here|below|given|shown|the (?:following|option|\w+ed)|sorted|in|final|answer|option)\b"
+    r"[^.(]*)?:",
     re.I,
 )
 _PRONOUN = re.compile(r"(?:this|that|which|it|here|what|one)\W*$", re.IGNORECASE)
@@ -71,7 +73,7 @@ def _introduced(marker: re.Match[str], before: str, after: str) -> list[str]:
     if marker["box"]:
         return _block(_boxed(after))
     if marker["tag"]:
-        return _block(after.split("</")[0])
+        return _block(re.split(r"[<\[]/", after)[0])
     if marker["after"]:
         subject = re.split(r"(?i)\b(?:so|therefore|thus|hence|think|but)\b,?|; ", before)[-1]
         return [] if _PRONOUN.search(subject) else _block(subject)
@@ -87,7 +89,7 @@ def _block(text: str) -> list[str]:
         words = "" if is_fence(line) else plain(line)
         if words and (lines or not _LEAD_IN.fullmatch(words)):
             lines.append(line)
-        elif lines:
+        elif lines and (line.strip() or not re.match(r"\d+[.)] \S+$", lines[-1])):  # Numbered words may be spaced out.
             break
     return lines
 

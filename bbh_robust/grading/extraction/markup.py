@@ -14,7 +14,7 @@ _LATEX_FRACTION = re.compile(r"\\[dt]?frac\{(-?\d+)\}\{(\d+)\}")
 _LATEX_SYMBOLS = {
     **dict.fromkeys((r"\left", r"\right", r"\displaystyle", r"\!"), ""),
     **dict.fromkeys((r"\,", r"\;", "\\ ", r"\quad"), " "),
-    **{"\\" + symbol: symbol for symbol in "{}%$&_"},
+    **{"\\" + symbol: symbol for symbol in "{}])%$&_"},
     r"\langle": "<",
     r"\rangle": ">",
     r"\lbrace": "{",

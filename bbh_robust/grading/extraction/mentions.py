@@ -21,9 +21,9 @@ _LINK = r"(?:is|because|since|as|and|or|seems|would|fits)\b"
 _LABEL = re.compile(
     r"(?<!\w)(?:(?i:option|choice|letter|statement|sentence) )?[(\[<{] ?([A-Za-z]) ?[)\]>}]"
     r"|\b(?i:option|choice|letter|statement|sentence):? \"?([A-Z]|[b-h])\b(?!')\)?"
-    r"|^\W{0,2}([A-Za-z])(?:[).:,\"'](?!\w)|$| (?=[-–—(])|(?=/))"
+    r"|^\W{0,4}([A-Za-z])(?:[).:,\"'](?!\w)|$| (?=[-–—(])|(?=/))"
     rf"|(?:^|(?<=\bis )|(?<=\bbe )|(?<=\bor )|(?<=\band )|(?<=\bnot )|(?<=\bbut )|(?<=ly )|(?<=\b[Ss]o )|(?<='s )"
-    rf"|(?<=[:,;] )|(?<=/))(?!I would)\"?([A-Z])(?:\)|(?=[.,;:!/\"](?!\d)|$| {_LINK}| [-–—(]))"
+    rf"|(?<=say )|(?<=[:,;=>→] )|(?<=/))(?!I would)\"?([A-Z])(?:\)|(?=[.,;:!/\"](?!\d)|$| {_LINK}| [-–—(]))"
     r"|^([B-HJ-Z])(?= [A-Za-z\"])"
 )
 _LABEL_TO_TEXT = re.compile(r"[-–—:.,\"'( ]*(?:(?:an?|the|which is|i\.e\.,?) )?\"?", re.IGNORECASE)

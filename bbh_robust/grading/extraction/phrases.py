@@ -50,9 +50,9 @@ PLEASANTRY = _any_of(
 )
 # What follows a marker that introduces no answer: "Answer: Let's see", "the answer is based on".
 PREAMBLE = _any_of(
-    r"(?:let(?:'s| us| me)|to (?:solve|find|determine|answer)|we need|first,|step 1|as follows|(?:shown |given )?below\W*$"
-    r"|based on|(?:derived|obtained|found|calculated|determined|supported|given) (?:by|from|as|in|using)"
-    r"|consistent with|(?:indeed )?(?:correct|right) because)"
+    r"(?:let(?:'s| us| me)|to (?:solve|find|determine|answer)|we need|first,|step 1|as follows|based on"
+    r"|(?:shown |given )?below\W*$|(?:derived|obtained|found|calculated|determined|given) (?:by|from|as|in|using)"
+    r"|supported by|consistent with|(?:indeed )?(?:correct|right) because)"
 )
 # What follows "the answer is" and only describes it. Anything else that is short is offered as the answer.
 REMARK = _any_of(

@@ -13,12 +13,13 @@ _FILLER = (
 _ONLY_FILLER = re.compile(_FILLER, re.IGNORECASE)
 _ASSERTS = re.compile(
     r"(?:[=:→]|\b(?:is|are|be|it's|that's|but|equals?|gives?(?: us)?|yields?|gets?|makes?|leaves|leaving|ha(?:ve|s)"
+    r"|draws|forms|so|therefore|thus|hence"
     rf"|total of|(?:evaluates|simplifies|reduces|comes|up|corresponds) to|results in|matches)\b){_FILLER}$",
     re.IGNORECASE,
 )
 _DENIES = re.compile(
-    r"(?:\b(?:not|never|neither|nor|than|instead of|unlike|except|eliminat\w+|rul\w+ out|exclud\w+|at least|at most"
-    rf"|leaving out|ignoring)|n't)(?: be| have| has| think)?{_FILLER}$",
+    r"(?:\b(?:(?:can)?not|never|neither|nor|than|instead of|unlike|except|eliminat\w+|rul\w+ out|exclud\w+"
+    rf"|at least|at most|leaving out|ignoring)|n't)(?: be| have| has| think)?{_FILLER}$",
     re.IGNORECASE,
 )
 _DISMISSED = re.compile(
@@ -54,7 +55,8 @@ def is_asserted(text: str, mention: Mention) -> bool:
 
 
 def is_rejected(text: str, mention: Mention) -> bool:
-    follows_denial = _DENIES.search(text, max(0, mention.start - _REACH), mention.start)
+    clause_start = max(text.rfind(stop, 0, mention.start) for stop in ",;")
+    follows_denial = _DENIES.search(text, max(0, clause_start, mention.start - _REACH), mention.start)
     return bool(follows_denial or _DISMISSED.match(text, mention.end))
 
 
@@ -68,11 +70,13 @@ def is_hedged(text: str, mention: Mention, mentions: Sequence[Mention]) -> bool:
         return True
     end = mention.end
     for other in mentions[position + 1 :]:
+        gap = text[end : other.start]
         if other.answer != mention.answer:
-            gap = text[end : other.start]
             if _ALSO_POSSIBLE.match(text, other.end):
                 return True
             starts_remark = re.search(r"[.!;(] ?$", gap) and re.match(r"\W*\w", text[other.end :])
             return bool(_JOINS.match(gap)) and not starts_remark and not _DISMISSED.match(text, other.end)
+        if re.search(r"\w", gap):  # The same answer, but in another remark.
+            break
         end = other.end
     return False
