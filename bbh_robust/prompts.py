@@ -86,7 +86,7 @@ class Prompter:
         elif self._style == "zero-shot-cot":
             ending = separators.gap + wording.reason.format(_answer_form(task))
         else:
-            ending = separators.gap + wording.answer.format(_answer_form(task))
+            ending = separators.gap + wording.answer.format(_answer_form(task)) + "\nAnswer:"
         # A bare "Q" or a blank line would also fire inside an answer.
         stop = (separators.gap + separators.question.rstrip(),)
         repeat = int(variant.perturbation == REPEAT)

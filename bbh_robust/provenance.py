@@ -103,3 +103,4 @@ class Explanation:
     words: tuple[Blame, ...]
     kinds: tuple[Blame, ...]
     flips: int  # Right-to-wrong cases in the run, looked into or not.
+    partial: str | None = None  # Why it stopped early, as a sentence.

@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.scripted_server import ScriptedServer
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
 
@@ -24,3 +26,25 @@ def isolated_home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("BBH_ROBUST_HOME", str(home))
     monkeypatch.setenv("BBH_ROBUST_OFFLINE", "1")
     return home
+
+
+@pytest.fixture
+def in_tmp(tmp_path, monkeypatch):
+    """Runs go to reports/ under the working folder."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def server(in_tmp):
+    server = ScriptedServer()
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def brisk_retries(monkeypatch):
+    monkeypatch.setattr("bbh_robust.engine.health.FIRST_WAIT", 0.002)
+    monkeypatch.setattr("bbh_robust.engine.health.LONGEST_WAIT", 0.02)
+    monkeypatch.setattr("bbh_robust.engine.health.PATIENCE_AT_START", 0.2)
+    monkeypatch.setattr("bbh_robust.engine.health.PATIENCE_IN_OUTAGE", 0.4)

@@ -64,6 +64,9 @@ class Asker:
             first.setdefault(key, position)
         return Job(request_at, keys, deque(position for key, position in first.items() if not self._store.has(key)))
 
+    def has_any(self, job: Job) -> bool:
+        return any(map(self._store.has, job.keys))
+
     def reply(self, key: bytes) -> Reply | None:
         """None if the run stopped before it was asked."""
         reply = self._store.get(key)

@@ -22,9 +22,9 @@ class Engine:
     """Its loop has a thread of its own, so it works the same in a script and inside a running loop, as in Jupyter."""
 
     def __init__(
-        self, *, max_cost: float | None, no_cache: bool, is_complete: Callable[[str], bool], halt: Halt | None = None
+        self, halt: Halt, *, max_cost: float | None, no_cache: bool, is_complete: Callable[[str], bool]
     ) -> None:
-        self.halt = halt or Halt()
+        self.halt = halt
         self._budget = Budget(max_cost)
         self._no_cache, self._is_complete = no_cache, is_complete
         self._shared_store: Store | None = None
@@ -69,6 +69,11 @@ class Engine:
         self.complete(asker, job)
         not_asked = Reply("", error=f"Not asked. {self.halt.reason}", fault=Failure.ADAPTER_ERROR)
         return [asker.reply(key) or not_asked for key in job.keys]
+
+    def check(self) -> None:
+        """Finds a missing key before any model is called."""
+        for asker in self._askers:
+            asker.backend.check()
 
     def release(self, asker: Asker) -> None:
         """Frees a local model's memory for the next one. Its replies can still be read."""

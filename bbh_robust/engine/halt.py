@@ -15,6 +15,10 @@ class Halt:
         self.reason = ""
         self.at_once = False  # Do not wait for the replies that are on their way.
 
+    @property
+    def summary(self) -> str | None:
+        return f"{self.reason.rstrip('.')}. The same command goes on from here." if self.cause else None
+
     def set(self, cause: Cause, reason: str) -> None:
         if self.cause is None:
             self.cause, self.reason = cause, reason

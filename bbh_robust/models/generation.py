@@ -18,6 +18,7 @@ from bbh_robust.settings import Model
 
 _OUR_SETTINGS = ("max_tokens", "temperature", "system", "completions", "stop", "context")
 _OUT_OF_MEMORY = re.compile(r"out of memory|can't allocate memory|not enough memory", re.I)
+_UNDECLARED_CONTEXT = 2048  # For models such as T5, whose positions are relative and have no hard limit.
 _MOST_PADDING = 1.3  # A batch ends where padding would add more than this to the tokens to be read.
 
 
@@ -32,7 +33,7 @@ class Generator:
         self._batch_size = model.batch_size or (16 if device.type == "cpu" else 64)
         self._two_part = bool(config.is_encoder_decoder)
         declared = getattr(config.get_text_config(), "max_position_embeddings", None)
-        self._context = model.params.get("context") or declared or self._tokenizer.model_max_length
+        self._context = model.params.get("context") or declared or _UNDECLARED_CONTEXT
         ends = self._network.generation_config.eos_token_id
         self._ends = {*(ends if isinstance(ends, list) else [ends]), self._tokenizer.eos_token_id} - {None}
         self._pad = self._tokenizer.pad_token_id or 0

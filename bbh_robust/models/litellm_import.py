@@ -2,6 +2,7 @@
 
 import logging
 import os
+import warnings
 from functools import cache
 from typing import Any
 
@@ -17,4 +18,5 @@ def import_litellm() -> Any:
     litellm.suppress_debug_info = True
     litellm.disable_hf_tokenizer_download = True
     logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)  # Its log lines can quote a key.
+    warnings.filterwarnings("ignore", category=UserWarning, module="pydantic")  # About its own types.
     return litellm

@@ -2,7 +2,6 @@
 
 import os
 import re
-import warnings
 from contextlib import aclosing, suppress
 from typing import Any
 
@@ -61,11 +60,12 @@ class Provider(RemoteBackend):
         call = self._litellm.atext_completion if self.model.completions else self._litellm.acompletion
         try:
             # Retrying is the engine's job; the SDK's own would multiply it.
-            response = await call(self._name, **body, **self._connection, timeout=self.model.timeout, max_retries=0)
+            response = await call(
+                model=self._name, **body, **self._connection, timeout=self.model.timeout, max_retries=0
+            )
         except Exception as error:
             raise self._classify(error) from None
-        with warnings.catch_warnings(action="ignore"):
-            completion = response.model_dump()
+        completion = response.model_dump(warnings=False)
         for choice in completion.get("choices") or ():
             _restore_native_fields(choice)
         cost = getattr(response, "_hidden_params", {}).get("response_cost")

@@ -17,10 +17,10 @@ async def in_thread(function: Callable[..., T], *arguments: Any) -> T:
         if result.set_running_or_notify_cancel():
             try:
                 result.set_result(function(*arguments))
-            except Exception as error:
-                result.set_exception(error)
-            except BaseException as error:  # Such as sys.exit(), which would otherwise end the event loop.
-                result.set_exception(RuntimeError(repr(error)))
+            except BaseException as error:
+                # A future cannot carry StopIteration, and SystemExit would end the event loop.
+                ordinary = isinstance(error, Exception) and not isinstance(error, StopIteration)
+                result.set_exception(error if ordinary else RuntimeError(repr(error)))
 
     Thread(target=work, daemon=True).start()
     return await asyncio.wrap_future(result)

@@ -4,6 +4,7 @@ import json
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -61,6 +62,11 @@ class Run:
     folder: Path
     manifest: Manifest
     transcript: Transcript
+
+    @cached_property
+    def scored(self) -> Transcript:
+        """Defects that are excluded keep their lines, so that grading a run again loses nothing."""
+        return self.transcript.without_defects() if self.manifest.info.signature.exclude_defects else self.transcript
 
 
 def write_cases(folder: Path, graded: Iterable[tuple[Exchange, Verdict]]) -> Transcript:

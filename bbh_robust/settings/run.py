@@ -96,7 +96,7 @@ class Settings(ModelOptions):
         "gold", "WHAT", "Grading", "gold (the target), or original (the model's own answer to the original)."
     )
     extractor: Literal["auto", "paper"] = option("auto", "RULE", "Grading", "auto, or the paper's strict rule: paper.")
-    distance: CommaSeparated[str] = option((), "NAME", "Grading", "For string and embedding. See: list metrics.")
+    distance: CommaSeparated[str] = option((), "NAME", "Grading", "For string or embedding, such as jaro or euclidean.")
     threshold: Amount | None = option(None, "X", "Grading", "The largest distance that passes.")
     embedding_model: str | None = option(None, "NAME", "Grading", "hf:ORG/NAME or a litellm name.")
     judge_model: ModelEntry | None = option(None, "NAME", "Grading", "The judge: any name that --model takes.")
@@ -156,10 +156,6 @@ class Settings(ModelOptions):
         pace = {name: value for name, value in pace.items() if name not in self.judge_model.model_fields_set}
         server = {"api_base": self.judge_api_base, "api_key_env": self.judge_api_key_env}
         return self.judge_model.model_copy(update=pace | {name: value for name, value in server.items() if value})
-
-    def in_groups(self, *groups: str) -> set[str]:
-        """Which of the settings that were given belong to these groups."""
-        return self.model_fields_set & set(names_in(*groups))
 
 
 def presentation(name: str) -> dict[str, Any]:

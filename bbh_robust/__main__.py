@@ -1,0 +1,3 @@
+from bbh_robust.cli import main
+
+main()

@@ -1,0 +1,24 @@
+"""bbh-robust compare"""
+
+from typing import Annotated
+
+import typer
+
+import bbh_robust
+from bbh_robust.cli.output import screen, show, warn
+
+
+def command(
+    runs: Annotated[list[str], typer.Argument(metavar="RUN...", help="Run folders.")],
+    out: Annotated[str | None, typer.Option("--out", metavar="FOLDER", help="Write the comparison here too.")] = None,
+) -> None:
+    """Rank the models or prompts of several runs by sensitivity.
+
+    \b
+    bbh-robust compare reports/old reports/new --out reports/old-vs-new
+    """
+    from bbh_robust.reporting import render_comparison
+
+    show(render_comparison(bbh_robust.compare(*runs, out=out), **screen()))
+    if out:
+        warn(f"Wrote the comparison to {out}")

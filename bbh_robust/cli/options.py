@@ -1,0 +1,55 @@
+"""Makes command-line options of the settings, so that each is defined once."""
+
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar, get_origin
+
+import typer
+
+from bbh_robust.settings.run import Settings, presentation
+
+Command = TypeVar("Command", bound=Callable[..., None])
+_CONFIG = typer.Option("--config", metavar="FILE", help="A YAML file of these options. Options given here win.")
+
+
+def with_settings(*names: str, **helps: str) -> Callable[[Command], Command]:
+    """Adds these settings to a command that takes `**options`. A keyword gives one of them another help text."""
+
+    def add(command: Command) -> Command:
+        signature = inspect.signature(command)
+        own = [each for each in signature.parameters.values() if each.kind is not each.VAR_KEYWORD]
+        added = [_parameter(name, helps.get(name)) for name in dict.fromkeys([*names, *helps])]
+        config = _keyword("config", Annotated[str | None, _CONFIG])
+        own = [each.replace(kind=each.KEYWORD_ONLY) for each in own]
+        command.__signature__ = signature.replace(parameters=[*added, config, *own])  # type: ignore[attr-defined]
+        return command
+
+    return add
+
+
+def _parameter(name: str, own_help: str | None) -> inspect.Parameter:
+    """Values are passed on as text: the settings check them, in the same way for every source."""
+    field, shown = Settings.model_fields[name], presentation(name)
+    repeatable = get_origin(field.annotation) in (tuple, dict) or field.default in ((), {})
+    kind = bool | None if field.annotation is bool else list[str] | None if repeatable else str | None
+    option = typer.Option(
+        "--" + name.replace("_", "-"),
+        metavar=shown["metavar"] or None,
+        help=own_help or describe(name),
+        rich_help_panel="Main" if own_help else shown["group"],
+    )
+    return _keyword(name, Annotated[kind, option])
+
+
+def describe(name: str) -> str:
+    field = Settings.model_fields[name]
+    has_number = type(field.default) is int
+    return f"{field.description} Default: {field.default}." if has_number else str(field.description)
+
+
+def _keyword(name: str, annotation: Any) -> inspect.Parameter:
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value not in (None, [], False)}

@@ -1,0 +1,70 @@
+"""Results go to standard output, and notices to standard error."""
+
+import os
+import shutil
+import sys
+from collections import Counter
+from collections.abc import Callable
+from enum import IntEnum
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import typer
+
+import bbh_robust
+
+if TYPE_CHECKING:
+    from bbh_robust import Report
+
+_ERRORS_SHOWN = 3
+
+
+class ExitCode(IntEnum):
+    DONE = 0
+    GATE_FAILED = 1
+    BAD_INPUT = 2
+    INCOMPLETE = 3
+    INTERRUPTED = 130
+
+
+def screen() -> dict[str, Any]:
+    """The colour and width for whatever renders to standard output."""
+    terminal = sys.stdout.isatty()
+    wanted = os.environ.get("FORCE_COLOR") or (terminal and os.environ.get("TERM") != "dumb")
+    width = min(max(shutil.get_terminal_size().columns, 60), 120) if terminal else 80
+    return {"color": bool(wanted) and not os.environ.get("NO_COLOR"), "width": width}
+
+
+def show(text: str) -> None:
+    typer.echo(text.rstrip("\n"), color=screen()["color"])
+
+
+def warn(text: str) -> None:
+    from bbh_robust.reporting import printable
+
+    print(printable(text), file=sys.stderr)
+
+
+def present(make_report: Callable[[], "Report"]) -> NoReturn:
+    """Shows a report, a partial one too, and exits with its code."""
+    from bbh_robust.reporting import printable, render_terminal
+
+    interrupted = False
+    try:
+        report = make_report()
+    except bbh_robust.Interrupted as interruption:
+        report, interrupted = interruption.report, True
+    show(render_terminal(report.summary, **screen()))
+    show(printable(f"\nReport: {report.folder / 'report.html'}"))
+    for message, count in Counter(report.errors).most_common(_ERRORS_SHOWN):
+        warn(f"Excluded ({count:,}): {message}")
+    if report.summary.info.partial:
+        warn(f"Incomplete: {report.summary.info.partial}")
+    raise typer.Exit(ExitCode.INTERRUPTED if interrupted else exit_code(report))
+
+
+def exit_code(report: "Report") -> ExitCode:
+    """A gate has the last word only on a run that got to its end, and measured something."""
+    measured = any(row.n for row in report.results)
+    if report.gate_passed is False and not report.summary.info.partial and (measured or report.complete):
+        return ExitCode.GATE_FAILED
+    return ExitCode.DONE if report.complete else ExitCode.INCOMPLETE

@@ -1,0 +1,31 @@
+"""bbh-robust score"""
+
+from typing import Annotated, Any
+
+import typer
+
+import bbh_robust
+from bbh_robust.cli.options import given, with_settings
+from bbh_robust.cli.output import present
+from bbh_robust.settings.run import names_in
+
+
+@with_settings(
+    *("out", "dataset", "data", "seed", "difficulty", "exclude_defects"),
+    *names_in("Your own data", "Grading", "Gate"),
+    *("concurrency", "rpm", "max_cost", "no_cache", "quiet"),
+    limit="For --dataset fresh: the --limit that made the questions.",
+)
+def command(
+    files: Annotated[
+        list[str], typer.Argument(metavar="FILE...", help="Our JSON Lines, lm-eval's samples or BBH's Codex outputs.")
+    ],
+    **options: Any,
+) -> None:
+    """Grade replies that were made elsewhere.
+
+    \b
+    bbh-robust score replies.jsonl
+    bbh-robust score code-davinci-002-cot --extractor paper
+    """
+    present(lambda: bbh_robust.score(*files, **given(options)))

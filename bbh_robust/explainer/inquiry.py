@@ -1,0 +1,69 @@
+"""The inquiry into one flipped case."""
+
+from typing import Literal
+
+from bbh_robust.explainer.shrinking import Subset, Trial, find_cause
+from bbh_robust.provenance import Finding
+from bbh_robust.records import ORIGINAL, Exchange, Variant
+from perturbations import Edit, apply_edits
+
+# Part of a renaming or of a shuffle would change the right answer, so all such edits count as one.
+_ALL_OR_NONE = ("moved option", "option label", "new name")
+
+
+class Inquiry:
+    def __init__(self, flipped: Exchange, answer_before: str | None) -> None:
+        self.model, self.variant = flipped.model, flipped.variant
+        linked = tuple(edit for edit in self.variant.edits if edit.kind in _ALL_OR_NONE)
+        self._units = [(edit,) for edit in self.variant.edits if edit.kind not in _ALL_OR_NONE] + [linked] * bool(
+            linked
+        )
+        self._search = find_cause(len(self._units))
+        self.trial: Trial | None = next(self._search)  # None once it is over.
+        self._outcome: Literal["explained", "noise", "unfinished"] = "unfinished"
+        self._cause: Subset = frozenset()
+        self._answer_before = answer_before
+        self._answer_after: str | None = None
+        self.calls = 0
+
+    def question(self, units: Subset) -> Variant:
+        case = self.variant.case
+        edits: tuple[Edit, ...] = tuple(sorted(edit for unit in units for edit in self._units[unit]))
+        if not edits:
+            return Variant(case, ORIGINAL, case.input, case.target)
+        partial = self.variant._replace(input=apply_edits(case.input, edits), edits=edits)
+        moved = any(edit.kind in _ALL_OR_NONE for edit in edits)
+        return partial if moved else partial._replace(target=case.target, option_order=())
+
+    def learn(self, correct: bool | None, answer: str | None) -> None:
+        """`correct` is None where the trial could not be graded, which ends the inquiry."""
+        if correct is None:
+            self.trial = None
+            return
+        self._answer_after = answer
+        try:
+            self.trial = self._search.send(not correct)
+        except StopIteration as end:
+            self.trial, self._cause = None, end.value or frozenset()
+            self._outcome = "explained" if end.value else "noise"
+
+    def finding(self) -> Finding:
+        variant, case = self.variant, self.variant.case
+        smallest = self.question(self._cause)
+        return Finding(
+            model=self.model,
+            task=case.task,
+            index=case.index,
+            perturbation=variant.perturbation,
+            rate=variant.rate,
+            number=variant.number,
+            outcome=self._outcome,
+            original=case.input,
+            input=smallest.input,
+            target=smallest.target,
+            blamed=smallest.edits,
+            edit_count=len(variant.edits),
+            answer_before=self._answer_before,
+            answer_after=self._answer_after if self._cause else None,
+            calls=self.calls,
+        )

@@ -1,0 +1,70 @@
+import json
+import shutil
+
+import pytest
+
+from tests.product import SMALL, cli, lines
+
+QUESTIONS = {"dataset": "fresh", "task": ["navigate", "word_sorting"], "limit": 10}
+
+
+def results(folder):
+    return json.loads((folder / "report.json").read_bytes())["results"]
+
+
+def test_a_suite_answered_elsewhere_scores_as_the_run_does(server, in_tmp):
+    options = QUESTIONS | {"perturb": "typo,ocr+uppercase"}
+    cli("perturb", output="suite.jsonl", originals=True, **options)
+    answered = [line | {"model": "tiny", "reply": "Answer: Yes"} for line in lines(in_tmp / "suite.jsonl")]
+    (in_tmp / "replies.jsonl").write_text("\n".join(map(json.dumps, answered)), encoding="utf-8")
+    assert cli("score", "replies.jsonl", dataset="fresh", out="scored").returncode == 0
+    assert cli("run", model="tiny", api_base=server.url, out="run", **options).returncode == 0
+    scored, run = (
+        {(r["perturbation"], r["task"]): (r["n"], r["passed"]) for r in results(in_tmp / name) if r["n"]}
+        for name in ("scored", "run")
+    )
+    assert scored == run
+
+
+def test_perturb_shows_edits_in_colour_or_in_brackets(in_tmp):
+    plain, coloured = (
+        cli("perturb", perturb="typo", env=env, **QUESTIONS).stdout for env in ({}, {"FORCE_COLOR": "1"})
+    )
+    assert ("[" in plain, "\x1b" in plain, "\x1b[32" in coloured) == (True, False, True)
+    assert "changed 10 of 10 cases" in plain
+
+
+def test_a_copied_run_is_graded_again_with_no_store_and_no_server(server, in_tmp):
+    (in_tmp / "towns.csv").write_text("input,target\nWhat is the capital of Iceland?,Reykjavik\n", encoding="utf-8")
+    server.script = lambda call: "Answer: Reykjavic"
+    cli("run", model="tiny", api_base=server.url, dataset="towns.csv", out="run")
+    shutil.move("run", "copy")
+    (in_tmp / "towns.csv").unlink()
+    server.stop()
+    assert results(in_tmp / "copy")[0]["pass_rate"] == 0
+    listed = cli("report", "copy", metric="string", disagreements=True, env={"BBH_ROBUST_HOME": "elsewhere"})
+    assert (results(in_tmp / "copy")[0]["pass_rate"], "Reykjavic" in listed.stdout) == (1, True)
+
+
+def test_compare_sets_two_runs_side_by_side(server, in_tmp):
+    for model in ("steady", "shaky"):
+        cli("run", model=model, api_base=server.url, out=model, **SMALL)
+    done = cli("compare", "steady", "shaky", out="both")
+    assert (done.returncode, "cannot be told apart" in " ".join(done.stdout.split())) == (0, True)
+    assert list((in_tmp / "both").glob("*.html"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [([], "zero-shot-cot"), (["perturbations"], "dyslexia_word_swap"), (["tasks", "--dataset", "bbeh"], "bbeh_nycc")],
+)
+def test_list(arguments, expected):
+    shown = cli("list", *arguments).stdout
+    assert expected in shown
+    assert max(map(len, shown.splitlines())) <= 80
+
+
+def test_a_download_from_a_folder_serves_later_runs(reference_data, in_tmp):
+    assert cli("download", "--from", reference_data / "bbh").returncode == 0
+    done = cli("perturb", limit=27, perturb="randomize_options")
+    assert ("of 27 cases" in done.stdout, done.stderr) == (True, "")

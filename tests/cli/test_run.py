@@ -1,0 +1,153 @@
+"""The command itself, in a process of its own."""
+
+import asyncio
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections import Counter
+
+import pytest
+
+from tests.product import COMMAND, SMALL, cli, flags, lines, oracle
+from tests.scripted_server import failure
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
+
+
+@pytest.fixture
+def served(server):
+    return {"model": "tiny", "api_base": server.url, "out": "run"} | SMALL
+
+
+@pytest.mark.xdist_group("local models")
+def test_a_first_run_works_with_no_key_and_no_dataset(in_tmp):
+    done = cli("run", perturb="dyslexia_word_swap", limit=15)
+    (folder,) = (in_tmp / "reports").iterdir()
+    assert done.returncode == 0
+    assert "not BBH scores" in " ".join(done.stdout.split())
+    for name in ("report.html", "report.json", "report.md", "report.csv", "junit.xml"):
+        assert "not BBH scores" in (folder / name).read_text(encoding="utf-8")
+    assert sum(line["parsed_answer"] is not None for line in lines(folder / "cases.jsonl")) > 15
+
+
+@pytest.mark.parametrize("named", [{"model": "hf:google/flan-t5-small"}, {"dataset": "bbh"}])
+def test_nothing_stands_in_for_what_the_user_named(in_tmp, named):
+    done = cli("run", **named)
+    assert done.returncode == 2
+    assert all(way in done.stderr for way in ("--data", "--from", "fresh"))
+
+
+def test_a_perfect_model_passes_all_of_bbh_and_a_second_run_asks_nothing(server, reference_data, in_tmp):
+    server.script = oracle(data=reference_data / "bbh")
+    for _ in range(2):
+        done = cli("run", model="tiny", api_base=server.url, data=reference_data / "bbh", out="run")
+        assert done.returncode == 0
+        assert len(server.calls) == len(set(server.answered))
+    pooled = [row for row in json.loads((in_tmp / "run/report.json").read_bytes())["results"] if row["task"] is None]
+    assert (len(pooled), pooled[0]["n"]) == (5, 6511)
+    assert all(row["pass_rate"] > 0.998 for row in pooled)
+    assert max(map(len, done.stdout.splitlines())) <= 80
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"task": "navigat"}, "Did you mean 'navigate'"),
+        ({"perturb": "dyslexia_swap"}, "Did you mean 'dyslexia_word_swap'"),
+        ({"prompt": "fancy"}, "--prompt 'fancy': must be 'zero-shot-cot'"),
+        ({"rate": "30"}, "write 0.3 for 30%"),
+        ({"limit": "many"}, "--limit 'many'"),
+        ({"metric": "judge"}, "--judge-model"),
+        ({"api_key_env": "NOT_SET_HERE"}, "NOT_SET_HERE is not set"),
+        ({"out": "file/below"}, "cannot write to"),
+        ({"baseline": "nowhere"}, "no run folder"),
+        ({"config": "nowhere.yaml"}, "nowhere.yaml"),
+    ],
+)
+def test_bad_input_ends_in_a_short_error_before_any_call(served, server, in_tmp, options, message):
+    (in_tmp / "file").touch()
+    done = cli("run", **served | options)
+    assert (done.returncode, done.stdout, server.calls) == (2, "", [])
+    assert message in done.stderr
+    assert len(done.stderr.splitlines()) == 1
+    assert not (in_tmp / "run").exists()
+
+
+def test_without_the_local_extra_a_local_model_prints_the_install_line(in_tmp):
+    program = "import sys; sys.modules['torch'] = None; from bbh_robust.cli import main; main()"
+    done = subprocess.run([sys.executable, "-c", program, "run", *flags(**SMALL)], capture_output=True, text=True)
+    assert (done.returncode, "pip install" in done.stderr, "[local]" in done.stderr) == (2, True, True)
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["run", "--help"], ["run"]])
+def test_nothing_heavy_is_imported_that_is_not_needed(served, arguments):
+    done = cli(*arguments, env={"PYTHONPROFILEIMPORTTIME": "1"}, **served if arguments == ["run"] else {})
+    imported = {line.rpartition("| ")[2].strip() for line in done.stderr.splitlines()}
+    assert (done.returncode, "typer" in imported) == (0, True)
+    assert not imported & {"litellm", "torch", "transformers", "nlpaug", "pandas", "numpy", "scipy"}
+
+
+def test_exit_codes_tell_a_failed_gate_from_an_incomplete_run(served, server):
+    assert cli("run", **served, min_pass_rate=0.4).returncode == 0
+    assert cli("run", **served, min_pass_rate=0.65).returncode == 1
+    first = len(server.calls)
+    server.script = lambda call: failure(400, "\x1b[2Jrefused") if call.number == first else "Answer: Yes"
+    done = cli("run", **served, seed=1)
+    assert (done.returncode, "refused" in done.stderr, "\x1b" in done.stderr + done.stdout) == (3, True, False)
+
+
+def test_output_is_plain_when_piped_in_any_locale(served, server, in_tmp):
+    (in_tmp / "fragen.csv").write_text("input,target,task\nIs 東京 a large city?,Yes,größe\n", encoding="utf-8")
+    env = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0", "FORCE_COLOR": "1", "NO_COLOR": "1"}
+    done = cli("run", model="tiny", api_base=server.url, dataset="fragen.csv", out="run", env=env)
+    assert (done.returncode, "\x1b" in done.stdout, "100%" in done.stderr) == (0, False, True)
+    assert "東京" in lines(in_tmp / "run/cases.jsonl")[0]["input"]
+
+
+def test_a_dry_run_asks_and_writes_nothing(served, server, in_tmp):
+    done = cli("run", **served, dry_run=True)
+    assert ("24" in done.stdout, "unknown" in done.stdout, server.calls, list(in_tmp.iterdir())) == (True, True, [], [])
+
+
+def start(server, options, calls):
+    async def script(call):
+        await asyncio.sleep(0.02)
+        return "Answer: Yes"
+
+    server.script = script
+    process = subprocess.Popen([*COMMAND, "run", *flags(**options)], stdout=subprocess.PIPE, text=True)
+    while len(server.calls) < calls and process.poll() is None:
+        time.sleep(0.005)
+    return process
+
+
+@posix_only
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
+def test_a_signal_writes_a_partial_report_and_loses_no_reply(served, server, in_tmp, name):
+    options = served | {"limit": 250, "concurrency": 4}
+    process = start(server, options, 30)
+    process.send_signal(getattr(signal, name))
+    assert ("Partial run" in process.communicate()[0], process.returncode) == (True, 130)
+    assert len(lines(in_tmp / "run/cases.jsonl")) == len(server.calls) < 500
+    server.script = lambda call: "Answer: Yes"
+    assert (cli("run", **options).returncode, len(server.calls)) == (0, 500)
+
+
+def test_after_a_kill_only_the_open_requests_are_repeated(served, server):
+    options = served | {"limit": 250, "concurrency": 8}
+    process = start(server, options, 100)
+    process.kill()
+    process.communicate()
+    server.script = lambda call: "Answer: Yes"
+    assert cli("run", **options).returncode == 0
+    assert 500 <= len(server.calls) <= 508
+
+
+def test_two_runs_may_share_a_store(served, server):
+    processes = [start(server, served | {"model": name, "out": name, "limit": 100}, 0) for name in "ab"]
+    assert [(process.communicate(), process.returncode)[1] for process in processes] == [0, 0]
+    assert cli("run", **served | {"model": ["a", "b"], "limit": 100}).returncode == 0
+    assert Counter(call.body["model"] for call in server.calls) == {"a": 200, "b": 200}

@@ -1,0 +1,101 @@
+"""A real HTTP server on loopback whose answers a test writes."""
+
+import asyncio
+import inspect
+import threading
+from dataclasses import dataclass
+
+from aiohttp import web
+
+
+@dataclass
+class Call:
+    path: str
+    headers: dict
+    body: dict
+    number: int
+    request: web.Request
+
+    @property
+    def prompt(self):
+        content = self.body["messages"][-1]["content"] if "messages" in self.body else self.body["prompt"]
+        if isinstance(content, list):
+            return content[0] if isinstance(content[0], str) else content[0]["text"]
+        return content
+
+
+def completion(text, finish="stop", usage=(100, 10), **message):
+    body = {
+        "id": "1",
+        "object": "chat.completion",
+        "created": 1,
+        "model": "scripted",
+        "choices": [
+            {
+                "index": 0,
+                "finish_reason": finish,
+                "text": text,
+                "message": {"role": "assistant", "content": text, **message},
+            }
+        ],
+    }
+    if usage:
+        body["usage"] = {"prompt_tokens": usage[0], "completion_tokens": usage[1], "total_tokens": sum(usage)}
+    return web.json_response(body)
+
+
+def failure(status, message="it went wrong", code=None, headers=None):
+    return web.json_response(
+        {"error": {"message": message, "type": code, "code": code}}, status=status, headers=headers
+    )
+
+
+class ScriptedServer:
+    """`script` takes a Call and gives the reply's text or a whole response. It may be async."""
+
+    def __init__(self):
+        self.script = lambda call: "Answer: Yes"
+        self.calls = []
+        self.answered = []  # The prompts that a real server would have billed.
+        self.open = self.most_open = 0
+        self._loop = asyncio.new_event_loop()
+        threading.Thread(target=self._loop.run_forever, daemon=True).start()
+        self._wait(self._start())
+
+    def stop(self):
+        if self._runner.addresses:
+            self._wait(self._runner.cleanup())
+            self._loop.call_soon_threadsafe(self._loop.stop)
+
+    def _wait(self, work):
+        asyncio.run_coroutine_threadsafe(work, self._loop).result()
+
+    async def _start(self):
+        app = web.Application(client_max_size=1 << 24)
+        app.router.add_get("/v1/models", self._models)
+        app.router.add_post("/{path:.*}", self._answer)
+        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.05)
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
+        self.root = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+        self.url = f"{self.root}/v1"
+
+    async def _models(self, request):
+        return web.json_response({"data": [{"id": "llama-small"}, {"id": "llama-large"}]})
+
+    async def _answer(self, request):
+        body = await request.json()
+        call = Call(request.path, request.headers, body, len(self.calls), request)
+        self.calls.append(call)
+        self.open += 1
+        self.most_open = max(self.most_open, self.open)
+        try:
+            outcome = self.script(call)
+            if inspect.isawaitable(outcome):
+                outcome = await outcome
+        finally:
+            self.open -= 1
+        if isinstance(outcome, str):
+            self.answered.append(call.prompt)
+            return completion(outcome)
+        return outcome
