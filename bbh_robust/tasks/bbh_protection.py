@@ -42,11 +42,13 @@ BBH_PROTECTION = {
     "formal_fallacies": Protection(
         key_words=_words(
             "and is are being who whoever whatever that then also too each everyone everybody everything someone "
-            "somebody something exists there necessary sufficient necessarily case"
+            "somebody something exists there necessary sufficient necessarily case otherwise "
+            "opponent consumer soap shampoo oxide bisphenol"
         ),
         key_phrases=(
             # A predicate, such as "a close friend of Ann" or "an owner of a Dove soap", up to where the logic goes on.
-            r"\b[Aa]n? ((?:[\w-]+ ){1,2}of (?:an? )?[^.,:?\n]{1,60}?)(?= (?:is|or|nor|and|who|that|if|then)\b|[.,:?])",
+            r"\b(?:[Aa]n?|[Ee]very|[Nn]o|[Ss]ome) ((?:[\w-]+ ){1,2}of [^.,:?\n]{1,60}?)"
+            r"(?= (?:is|or|nor|and|who|that|if|then)\b|[.,:?])",
             r"(\w+(?: \w+)?) is (?:(?:not|neither|both|either|also) )?an ingredient",  # A chemical.
         ),
         rules_out=_NEEDS_PUNCTUATION,
@@ -74,6 +76,7 @@ BBH_PROTECTION = {
         key_phrases=(
             r"(?:there (?:is|are)|I see|you see) (?!.{0,40}(?:row|table|desk|floor|nightstand):)([^.:?]+)\.",
             r": ([^.\n]+)\.",
+            r"remove all the ([\w ]+?) from|how many ([\w ]+?) remain",
         ),
     ),
     "ruin_names": Protection(payload=(r"name: (.*)",), key_words=_words("humorous")),
