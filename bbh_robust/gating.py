@@ -10,7 +10,8 @@ from bbh_robust.suite import describe_perturbations
 def build_gate(settings: Settings) -> Gate | None:
     """Reads the baseline now, so that a bad one is found before any call, and a run may replace its own."""
     rules = [
-        GateRule(**entry.model_dump() | {"perturbation": _full_name(entry.perturbation)}) for entry in settings.gates
+        GateRule(entry.min_pass_rate, entry.max_drop, _full_name(entry.perturbation), entry.task, entry.model)
+        for entry in settings.gates
     ]
     if settings.min_pass_rate is not None or settings.max_drop is not None:
         rules.insert(0, GateRule(settings.min_pass_rate, settings.max_drop))

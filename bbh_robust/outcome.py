@@ -105,7 +105,8 @@ class Report:
         scored = self._run.scored
         page = reporting.render_html(self.summary, scored.verdicts, scored, self.explanation)
         # In a frame, the page's styles and the notebook's stay apart.
-        return f'<iframe sandbox="allow-scripts" style="width:100%;height:44rem;border:0" srcdoc="{html.escape(page)}"></iframe>'
+        frame = 'sandbox="allow-scripts" style="width:100%;height:44rem;border:0"'
+        return f'<iframe {frame} srcdoc="{html.escape(page)}"></iframe>'
 
 
 class Interrupted(KeyboardInterrupt):

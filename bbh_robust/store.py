@@ -47,7 +47,7 @@ class Store:
 
     def get(self, key: bytes) -> Reply | None:
         row = self._newest("text, truncated, prompt_tokens, completion_tokens, cost, latency, sent", key)
-        return row and Reply(row[0], bool(row[1]), row[2], row[3], row[4], row[5], sent=row[6])
+        return Reply(row[0], bool(row[1]), row[2], row[3], row[4], row[5], sent=row[6]) if row else None
 
     def add(self, model: str, replies: Iterable[tuple[bytes, Reply]]) -> None:
         now = time.time()
@@ -106,7 +106,7 @@ class Store:
 
     def _trouble(self, error: Exception) -> StorageError:
         store, code = f"the reply store {self._path or '(temporary)'}", getattr(error, "sqlite_errorname", "")
-        if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")) or not code and "UTF-8" in str(error):
+        if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")) or "decode to UTF-8" in str(error):
             return StorageError(
                 f"{store} is damaged ({error}), and was left as it is. Save its replies with sqlite3's .recover, "
                 "or move it aside to start anew."

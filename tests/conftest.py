@@ -48,3 +48,12 @@ def brisk_retries(monkeypatch):
     monkeypatch.setattr("bbh_robust.engine.health.LONGEST_WAIT", 0.02)
     monkeypatch.setattr("bbh_robust.engine.health.PATIENCE_AT_START", 0.2)
     monkeypatch.setattr("bbh_robust.engine.health.PATIENCE_IN_OUTAGE", 0.4)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """CI has all that the tests need, so there a skip is a fault."""
+    report = yield
+    if report.skipped and os.environ.get("BBH_ROBUST_TEST_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"skipped where nothing may be: {report.longrepr}"
+    return report

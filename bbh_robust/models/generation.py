@@ -4,12 +4,13 @@ import copy
 import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from os.path import commonprefix
+from itertools import takewhile
 from threading import Event
 from typing import Any
 
 import torch
 import transformers
+from transformers.generation.utils import GenerateDecoderOnlyOutput
 
 from bbh_robust.models.contract import FatalError, ModelError, PromptError, PromptTooLongError
 from bbh_robust.models.http_errors import brief
@@ -19,6 +20,8 @@ from bbh_robust.settings import Model
 _OUR_SETTINGS = ("max_tokens", "temperature", "system", "completions", "stop", "context")
 _OUT_OF_MEMORY = re.compile(r"out of memory|can't allocate memory|not enough memory", re.I)
 _UNDECLARED_CONTEXT = 2048  # For models such as T5, whose positions are relative and have no hard limit.
+# transformers has renamed this argument within the range that we support.
+_CACHE = "cache" if "cache" in GenerateDecoderOnlyOutput.__annotations__ else "past_key_values"
 _MOST_PADDING = 1.3  # A batch ends where padding would add more than this to the tokens to be read.
 
 
@@ -33,7 +36,7 @@ class Generator:
         self._batch_size = model.batch_size or (16 if device.type == "cpu" else 64)
         self._two_part = bool(config.is_encoder_decoder)
         declared = getattr(config.get_text_config(), "max_position_embeddings", None)
-        self._context = model.params.get("context") or declared or _UNDECLARED_CONTEXT
+        self._context: int = model.context or declared or _UNDECLARED_CONTEXT
         ends = self._network.generation_config.eos_token_id
         self._ends = {*(ends if isinstance(ends, list) else [ends]), self._tokenizer.eos_token_id} - {None}
         self._pad = self._tokenizer.pad_token_id or 0
@@ -101,7 +104,7 @@ class Generator:
                 max_new_tokens=room - len(active[0].tokens),
                 stopping_criteria=[_Watcher(active, self._cancelled, regroup=self._plain_cache)],
                 return_dict_in_generate=True,
-                **({"past_key_values": cache} if cache else {}),
+                **({_CACHE: cache} if cache else {}),
                 **options,
             )
             going = [position for position, row in enumerate(active) if not row.done and len(row.tokens) < room]
@@ -110,7 +113,7 @@ class Generator:
             if not going or not self._plain_cache:
                 break
             # Go on without the rows that have finished.
-            cache, kept = output.past_key_values, torch.tensor(going, device=mask.device)
+            cache, kept = output[_CACHE], torch.tensor(going, device=mask.device)
             cache.batch_select_indices(kept)
             tokens = output.sequences[kept]
             mask = torch.nn.functional.pad(mask[kept], (0, tokens.shape[1] - mask.shape[1]), value=1)
@@ -122,7 +125,7 @@ class Generator:
 
     def _inputs(self, prompts: list[list[int]]) -> tuple[torch.Tensor, torch.Tensor, Any]:
         """Each row is the shared prefix, padding, then the rest; with the cache of that prefix."""
-        shared = list(commonprefix([prompt[:-1] for prompt in prompts])) if self._plain_cache else []
+        shared = _common_start([prompt[:-1] for prompt in prompts]) if self._plain_cache else []
         width = max(map(len, prompts))
         tokens, mask = [], []
         for prompt in prompts:
@@ -139,14 +142,14 @@ class Generator:
     def _read_prefix(self, prefix: list[int]) -> Any:
         """Reads only what the last batch's prefix did not have."""
         known, cache = self._prefix
-        kept = len(commonprefix([known, prefix]))
+        kept = len(_common_start([known, prefix]))
         if not kept:
             cache = transformers.DynamicCache(config=self._network.config)
         elif kept < len(known):
             cache.crop(kept - len(known))
         if kept < len(prefix):
             new = torch.tensor([prefix[kept:]], device=self._network.device)
-            self._network.base_model(input_ids=new, past_key_values=cache, use_cache=True)
+            self._network.base_model(input_ids=new, use_cache=True, **{_CACHE: cache})
         self._prefix = prefix, cache
         return cache
 
@@ -184,6 +187,10 @@ class _Watcher:
         done = [row.done for row in self._rows]
         halt = self._cancelled.is_set() or (self._regroup and sum(done) * 4 >= len(done))
         return torch.tensor([halt or each for each in done], device=input_ids.device)
+
+
+def _common_start(rows: Sequence[list[int]]) -> list[int]:
+    return [column[0] for column in takewhile(lambda column: len(set(column)) == 1, zip(*rows, strict=False))]
 
 
 def _load(source: str) -> tuple[Any, Any]:

@@ -43,7 +43,12 @@ class LocalBackend:
     def decoding(self, request: Request) -> Mapping[str, Any]:
         model = self._model
         settings = {"max_tokens": self.most_tokens(request), "temperature": model.temperature or 0}
-        chosen = {"system": model.system, "completions": model.completions, "stop": list(request.stop)}
+        chosen = {
+            "system": model.system,
+            "completions": model.completions,
+            "context": model.context,
+            "stop": list(request.stop),
+        }
         return settings | {name: value for name, value in chosen.items() if value} | dict(model.params)
 
     def most_tokens(self, request: Request) -> int:

@@ -67,7 +67,7 @@ def _check_one_run(runs: Sequence[Run]) -> None:
         ours, theirs = _essence(run.manifest), _essence(runs[0].manifest)
         if differing := [name for name in ours if ours[name] != theirs[name]]:
             raise UsageError(
-                f"{run.folder} and {runs[0].folder} are shards of different runs: they differ in {', '.join(differing)}."
+                f"{run.folder} and {runs[0].folder} are not shards of one run: they differ in {', '.join(differing)}."
             )
         twin = seen.setdefault(_part(run.manifest.settings.shard)[0], run)
         if twin is not run:

@@ -54,7 +54,8 @@ def _pairs(value: Any) -> Any:
     """Reads ["KEY=VALUE", ...] as a mapping. A value alone gets the empty key."""
     if isinstance(value, dict):
         return value
-    return dict(item.split("=", 1) if "=" in item else ("", item) for item in map(str, _listed(value)))
+    parts = (str(item).partition("=") for item in _listed(value))
+    return dict((key, rest) if equals else ("", key) for key, equals, rest in parts)
 
 
 def _no_boolean(value: Any) -> Any:
@@ -70,6 +71,12 @@ def _address(url: str) -> str:
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
         raise ValueError("must be an address such as http://localhost:8000/v1")
     return url.strip()
+
+
+def _variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_]\w*", name):
+        raise ValueError("give the name of the environment variable that holds the key, not the key")
+    return name
 
 
 def without_secrets(value: JsonValue) -> JsonValue:
@@ -88,4 +95,5 @@ Count = Annotated[int, Field(ge=1), BeforeValidator(_no_boolean)]
 Amount = Annotated[float, Field(ge=0), BeforeValidator(_no_boolean)]
 Positive = Annotated[float, Field(gt=0), BeforeValidator(_no_boolean)]
 Fraction = Annotated[float, Field(ge=0, le=1), BeforeValidator(_no_boolean)]
+Variable = Annotated[str, AfterValidator(_variable)]
 Address = Annotated[str, AfterValidator(_address)]

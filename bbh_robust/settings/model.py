@@ -15,6 +15,7 @@ from bbh_robust.settings.fields import (
     Pairs,
     Positive,
     Strict,
+    Variable,
     Whole,
     option,
     without_secrets,
@@ -29,7 +30,7 @@ class ModelOptions(Strict):
     api_base: Address | None = option(
         None, "URL", "Main", "An OpenAI-compatible server. --model is then that server's name for the model."
     )
-    api_key_env: str | None = option(
+    api_key_env: Variable | None = option(
         None, "VARIABLE", "Model", "The environment variable that holds the key. Without it, --api-base gets none."
     )
     max_tokens: Count | None = option(None, "N", "Model", "The longest reply. Default: by model and prompt style.")
@@ -79,12 +80,17 @@ class ModelOptions(Strict):
 class Model(ModelOptions):
     """A model with settings of its own: `Model(name="gpt-4o-mini", max_tokens=500)`, or a named function."""
 
-    name: str = Field("", description="As for --model. For a function, the name under which its replies are stored.")
-    label: str | None = Field(None, description="What reports call it. Default: its name.")
-    provider_base: Address | None = Field(
-        None, description="The address of a litellm provider such as Azure or Ollama."
+    name: str = Field(
+        default="", description="As for --model. For a function, the name under which its replies are stored."
     )
-    function: Callable[[str], Any] | None = Field(None, exclude=True)
+    label: str | None = Field(default=None, description="What reports call it. Default: its name.")
+    provider_base: Address | None = Field(
+        default=None, description="The address of a litellm provider such as Azure or Ollama."
+    )
+    context: Count | None = Field(
+        default=None, description="For hf: models: the tokens that fit. Default: as its config says."
+    )
+    function: Callable[[str], Any] | None = Field(default=None, exclude=True)
 
     @model_validator(mode="after")
     def _has_a_name(self) -> Self:

@@ -1,11 +1,12 @@
 """The settings of a run."""
 
+import os
 import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, PlainSerializer, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, field_validator, model_validator
 
 from bbh_robust.settings.fields import (
     Address,
@@ -16,6 +17,7 @@ from bbh_robust.settings.fields import (
     Pairs,
     Several,
     Strict,
+    Variable,
     Whole,
     option,
 )
@@ -25,11 +27,15 @@ DEFAULT_MODEL = "hf:google/flan-t5-base"
 DEFAULT_SAMPLE = 108  # Cases for the default model: four from each of BBH's tasks.
 _SAMPLING_TEMPERATURE = 0.7
 
-UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
+UserPath = Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(path)))]  # noqa: PTH111  # Never raises.
 NameOrFunction = Annotated[
     str | Callable[..., Any],
     PlainSerializer(lambda item: item if isinstance(item, str) else f"<{getattr(item, '__name__', 'function')}>"),
 ]
+
+
+def _path_as_text(value: Any) -> Any:
+    return str(value) if isinstance(value, Path) else value
 
 
 class GateEntry(Strict):
@@ -59,7 +65,7 @@ class Settings(ModelOptions):
     )
     out: UserPath | None = option(None, "FOLDER", "Main", "The run folder. Default: a new one under reports/.")
 
-    dataset: Annotated[str | Path, AfterValidator(str)] | None = option(
+    dataset: Annotated[str, BeforeValidator(_path_as_text)] | None = option(
         None, "NAME|FILE", "Questions", "bbh (default), bbeh, bbeh-mini, fresh, or your own file or folder."
     )
     data: UserPath | None = option(None, "FOLDER", "Questions", "A local copy of the dataset, in its upstream layout.")
@@ -72,7 +78,7 @@ class Settings(ModelOptions):
     variants: Count = option(1, "N", "Questions", "Draws of each perturbation for each case.")
     seed: Whole = option(0, "N", "Questions", "The same seed makes the same questions anywhere.")
     difficulty: Whole | None = option(None, "N", "Questions", "For --dataset fresh. The default resembles BBH.")
-    exclude_defects: bool = option(False, "", "Questions", "Leave out BBH's known bad cases.")
+    exclude_defects: bool = option(False, "", "Questions", "Leave out the published datasets' known bad cases.")
     lexicons: dict[str, UserPath] = Field({}, description="More words for a perturbation: its name, and a file.")
 
     column: Pairs[str] = option(
@@ -101,7 +107,7 @@ class Settings(ModelOptions):
     embedding_model: str | None = option(None, "NAME", "Grading", "hf:ORG/NAME or a litellm name.")
     judge_model: ModelEntry | None = option(None, "NAME", "Grading", "The judge: any name that --model takes.")
     judge_api_base: Address | None = option(None, "URL", "Grading", "The judge's server.")
-    judge_api_key_env: str | None = option(None, "VARIABLE", "Grading", "The variable that holds the judge's key.")
+    judge_api_key_env: Variable | None = option(None, "VARIABLE", "Grading", "The variable that holds the judge's key.")
     judge_prompt: UserPath | None = option(None, "FILE", "Grading", "Your own prompt for the judge.")
 
     min_pass_rate: Fraction | None = option(None, "X", "Gate", "Exit with 1 if a test type's pass rate is below this.")

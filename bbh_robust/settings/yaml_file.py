@@ -15,13 +15,15 @@ _DEEPEST = 20
 
 
 class _Loader(yaml.SafeLoader):
-    def construct_yaml_int(self, node: Any) -> int:
-        """YAML reads 010 as eight and 1:30 as ninety. A user does not."""
-        return int(node.value) if node.value.lstrip("+-").replace("_", "").isdecimal() else node.value  # type: ignore[no-any-return]
+    """Reads values as a user means them. YAML takes 010 for eight, 1:30 for ninety, and an API version for a date."""
 
 
-_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_yaml_int)
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_yaml_str)  # An api_version is text.
+def _decimal(loader: _Loader, node: yaml.Node) -> int | str:
+    return int(node.value) if node.value.lstrip("+-").replace("_", "").isdecimal() else str(node.value)
+
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _decimal)
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
 
 
 def read_mapping(path: Path) -> dict[Any, Any]:

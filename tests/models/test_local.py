@@ -82,7 +82,7 @@ def test_generation_stops_at_a_complete_answer_a_stop_string_or_the_limit():
 
 
 def test_a_prompt_that_does_not_fit_is_an_error_and_spoils_no_other():
-    small = generator(TWO_PART, params={"context": 20})
+    small = generator(TWO_PART, context=20)
     short, long = Request("word " * 18, 0), Request("word " * 21, 0)
     assert len(small.answer([short, long], GREEDY)) == 1
     assert isinstance(small.answer([long, short], GREEDY)[0], PromptTooLongError)

@@ -39,14 +39,16 @@ def test_the_help_tells_the_real_default_rate():
 
 
 def test_options_win_over_the_config_and_a_models_own_over_the_shared(config):
-    text = "seed: 3\nmax-tokens: 10\nparams: {a: 1}\nmodel:\n- one\n- {name: two, max_tokens: 20, system: Hi, params: {b: 2}}"
+    text = "seed: 3\nmax-tokens: 10\nparams: {a: 1}\n"
+    text += "model:\n- one\n- {name: two, max_tokens: 20, system: Hi, params: {b: 2}}"
     assert [(m.max_tokens, m.params) for m in config(text).models()] == [(10, {"a": 1}), (20, {"a": 1, "b": 2})]
     chosen = config(text, seed="0", max_tokens="30", model=["two"])
     assert (chosen.seed, [(m.name, m.max_tokens, m.system) for m in chosen.models()]) == (0, [("two", 30, "Hi")])
 
 
 def test_a_key_goes_only_to_the_address_that_it_was_named_with(config):
-    text = "api_base: http://a/v1\napi_key_env: KEY\nmodel: [one, {name: two, api_base: 'http://b/v1'}]\njudge_model: three"
+    text = "api_base: http://a/v1\napi_key_env: KEY\n"
+    text += "model: [one, {name: two, api_base: 'http://b/v1'}]\njudge_model: three"
     assert [model.api_key_env for model in (*config(text).models(), config(text).judge())] == ["KEY", None, None]
 
 
