@@ -88,6 +88,7 @@ def test_an_answer_is_found_after_much_repetition(unit):
         (q.OPTION, q.BOOKS, "<think>So the answer is (B).", None),
         (q.YES_NO, q.WALK, "No, because you are 2 ste", "No"),
         (q.YES_NO, q.WALK, "Step 1: you are back at the starting point.", None),
+        (q.VALIDITY, "?", "The argument is invalid. The first premise", "invalid"),
         (q.NUMBER, q.FRUIT, "Answer: 12", None),
         (q.NUMBER, q.FRUIT, "Answer: 12.", None),
         (q.NUMBER, q.FRUIT, "Answer: 12\nI counted the", "12"),

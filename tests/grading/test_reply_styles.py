@@ -96,6 +96,7 @@ STYLES = {
             "[B]",
             "Answer: <B>",
             "Option B",
+            "The answer is (A), one thinks. (A) is tempting, but the answer is (B).",
             "=> B",
             "I would say B.",
             "It is not (A); it is (B).",
@@ -275,7 +276,12 @@ STYLES = {
         None: ["True or False", "not ( True ) or False is", "Answer: True and False"],
     },
     (q.VALIDITY, "Is it valid or invalid?"): {
-        "invalid": ["Answer: not valid", "The argument isn't deductively valid.", "It looks valid, but it is invalid."],
+        "invalid": [
+            "Answer: not valid",
+            "The argument is invalid.\n\nTo be valid, it needs a premise.",
+            "The argument isn't deductively valid.",
+            "It looks valid, but it is invalid.",
+        ],
         "valid": ["The argument is not invalid.", "It is a valid argument.", "Valid. No step is invalid."],
         None: ["It may be valid or invalid.", "The argument's validity is unclear."],
     },

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from bbh_robust.grading.extraction import phrases
 from bbh_robust.grading.extraction.closed_kinds import ChoiceReader, NumberReader, OptionReader
+from bbh_robust.grading.extraction.cut_off import answer_before_the_cut, finished_part
 from bbh_robust.grading.extraction.markers import find_statements
 from bbh_robust.grading.extraction.markup import content_lines, plain, sentences, unquoted
 from bbh_robust.grading.extraction.open_kinds import BracketsReader, TextReader, WordsReader
@@ -13,9 +14,8 @@ from bbh_robust.grading.extraction.visible import may_hide_text, without_echo, w
 from bbh_robust.tasks import AnswerKind, Task, find_options
 
 _USUAL_ENDING = re.compile(
-    r"(?:(?:\A|\n)Answer:|So the answer is|\A) ?(?:\(([A-Z])\)|(-?\d{1,30})|([A-Za-z]+))\.?\s*\Z"
+    r"(?:(?:\A|\n)Answer:|(?<=\. )So the answer is|\A) ?(?:\(([A-Z])\)|(-?\d{1,30})|([A-Za-z]+))\.?\s*\Z"
 )
-_CLOSED_KINDS = (AnswerKind.OPTION, AnswerKind.CHOICE, AnswerKind.NUMBER)
 
 
 def read_carefully(reply: str, task: Task, question: str, truncated: bool) -> Reading:
@@ -44,7 +44,7 @@ def read_in_full(reply: str, task: Task, question: str, truncated: bool) -> Read
     was_cut = truncated and text == whole  # Otherwise it was only a run-on that the limit cut.
     text = without_echo(text, question)
     if was_cut:
-        return Reading(_answer_before_the_cut(_finished_part(text, task), reader) or None)
+        return Reading(answer_before_the_cut(finished_part(text, task), reader) or None)
     if marked := _marked_answer(text, reader):
         return marked
     if not (lines := _closing_lines(text)):
@@ -72,10 +72,11 @@ def _reader(task: Task, question: str) -> Reader:
 def _marked_answer(text: str, reader: Reader) -> Reading | None:
     """The last firm statement stands, even if what it offers is no answer of the task's kind."""
     for statement in _firmest_first(find_statements(text)):
-        answer = reader.stated(statement)
+        answer = UNDECIDED if statement.alternative else reader.stated(statement)
         if answer is not None:
             return Reading(_after_second_thoughts(answer, text[statement.end :], statement, reader) or None)
-        if not re.match(r"\s*1[.)] ", statement.lines[0]) and (offered := _offered(statement.lines[0])):
+        begins_working = re.match(r"\s*1[.)] ", statement.lines[0])
+        if not begins_working and (offered := _offered(statement.lines[0])):
             return Reading(None, offered)
     return None
 
@@ -111,34 +112,7 @@ def _has_answered(text: str, reader: Reader) -> bool:
     lines = content_lines(text)
     if len(lines) == 1 and not lines[0].rstrip().endswith(("!", ":")) and reader.unmarked(lines):
         return True
-    return _answer_before_the_cut(text, reader) is not None
-
-
-def _answer_before_the_cut(text: str, reader: Reader) -> str | None:
-    """The answer of a reply that did not reach its end: only one that was given firmly, and not doubted since."""
-    for statement in find_statements(text):
-        if not statement.tentative and (answer := reader.stated(statement)) is not None:
-            return None if phrases.RECHECK.search(text, statement.end) else answer
-    lines = content_lines(text)
-    return reader.opening(lines) if lines and not phrases.RECHECK.search(text) else None
-
-
-def _finished_part(text: str, task: Task) -> str:
-    """Without an answer that the cut may have shortened, as 123 to 12, or a list to its first words."""
-    if task.kind is AnswerKind.CHOICE or (task.kind is AnswerKind.OPTION and text.endswith(")")):
-        return text
-    if task.kind in _CLOSED_KINDS:
-        return (
-            text if re.search(r"(?:\D\.|\n|[*}>])\Z", text[-2:]) else text[: max(text.rfind(" "), text.rfind("\n"), 0)]
-        )
-    end = max(text.rfind("\n"), text.rfind(". "), text.rfind("}") if "\\boxed" in text else 0, 0)
-    if task.kind is AnswerKind.WORDS and " " not in _last_line(text[:end]):  # A word to a line: the list may go on.
-        end = max(text.rfind("\n\n"), 0)
-    return text if text.endswith(".") else text[: end + 1 if end else 0]
-
-
-def _last_line(text: str) -> str:
-    return re.sub(r"^\d+[.)] ", "", plain(text[-200:].rpartition("\n")[2]))
+    return answer_before_the_cut(text, reader) is not None
 
 
 def _closing_lines(text: str) -> list[str]:

@@ -11,6 +11,7 @@ from bbh_robust.grading.extraction.restatement import Restatement
 from bbh_robust.grading.extraction.stance import is_asserted
 from bbh_robust.tasks import find_options, option_target
 
+_HEADLINE = re.compile(r"(?:The|This) (?:argument|sentence|statement|claim) is(?: \w+){1,3}(?:\.| because)")
 _SYNONYMS = {
     "yes": "true",
     "no": "false",
@@ -57,6 +58,10 @@ class ChoiceReader(ClosedReader):
         if re.match(r"(?i)\W*(?:true|false)\W+(?:and|or)\b.*(?:=|\bis\b|\bto\b)", sentences(text)[0]):
             return None  # An expression that is being worked out.
         return super().leading(text)
+
+    def opening(self, lines: Sequence[str]) -> str | None:
+        headline = _HEADLINE.match(plain(lines[0]))
+        return self._concluded(headline[0]) if headline else super().opening(lines)
 
     def implied(self, sentence: str) -> str | None:
         if synonym := self._spellings.get(_SYNONYMS.get(unquoted(sentence).lower().rstrip("!"), "")):

@@ -20,12 +20,16 @@ _MARKER = re.compile(
     r"(?P<json>[\"'](?:\w{1,10}[_ ]?)?answer[\"']\s{0,4}:\s{0,8})"
     r"|(?P<box>\\(?:boxed|fbox) ?\{)"
     r"|(?P<tag><(?:(?:final[_ -]?)?answer|final)>|(?-i:\[ANSWER\]))"
+    # "... is the answer"
     rf"|(?P<after>\bis (?:the|my|our) (?:{_BEST} (?:answer|option|choice)|answer)\b(?!{_GAP}:| is\b))"
+    # "The answer to this is ...", "I choose ..."
     rf"|\b(?P<prose>{_NOUN}{_GAP}(?: (?:to|for) [^\n.:]{{1,100}}?)?{_ADVERB} {_VERB}"
     rf"|I(?:'d|'ll| would| will)? (?:choose|pick|select|go with)\b){_GAP}[:：]?"
+    # "Answer: ..."
     rf"|(?:\b|_)(?:{_NOUN}|{_TRANSLATIONS})(?: \([^()\n]{{2,30}}\))?[*_ }}\]]{{0,6}}"
     r"(?:[:：]{1,2}|[=→—]|[-–]>? )|答案(?:是[:：]?|[:：])"
     r"|^#### (?=-?[\d,]+$)"  # As GSM8K taught many models.
+    # A heading, with no colon.
     rf"|^(?-i:(?![a-z]))[#*_ ]{{0,8}}(?:the )?(?:final |correct )?answer{_GAP}(?:$|(?=\([A-Z]\)\W{{0,4}}$))",
     re.IGNORECASE | re.MULTILINE,
 )
@@ -54,10 +58,14 @@ def find_statements(text: str) -> Iterator[Statement]:
         # A short reply may well be "Answer: Let us go", so that is a preamble only if much follows.
         if PREAMBLE.match(plain(lines[0])) and (marker["prose"] or len(text) - marker.end() > 40):
             continue
-        if _ALTERNATIVE.search(before):
-            lines = ["I cannot decide."]  # "\boxed{A} or \boxed{B}" says no more than that.
-        tentative = bool(DOUBT.search(before) or (marker["would"] and SUPPOSITION.search(before + lines[0])))
-        yield Statement(lines, marker.end(), marker["prose"] is not None, tentative)
+        clause = re.split(r"(?i)\b(?:but|so|therefore)\b", before)[-1]
+        yield Statement(
+            lines,
+            marker.end(),
+            in_prose=bool(marker["prose"]),
+            tentative=bool(DOUBT.search(clause) or (marker["would"] and SUPPOSITION.search(before + lines[0]))),
+            alternative=bool(_ALTERNATIVE.search(before)),
+        )
 
 
 def _markers_backwards(text: str) -> Iterator[re.Match[str]]:

@@ -19,11 +19,16 @@ class Mention(NamedTuple):
 
 _LINK = r"(?:is|because|since|as|and|or|seems|would|fits)\b"
 _LABEL = re.compile(
+    # In brackets: "(b)".
     r"(?<!\w)(?:(?i:option|choice|letter|statement|sentence) )?[(\[<{] ?([A-Za-z]) ?[)\]>}]"
+    # Named as one: "option B".
     r"|\b(?i:option|choice|letter|statement|sentence):? \"?([A-Z]|[b-h])\b(?!')\)?"
+    # Set apart at the start: "b.", "B - text".
     r"|^\W{0,4}([A-Za-z])(?:[).:,\"'](?!\w)|$| (?=[-–—(])|(?=/))"
+    # A capital where a word could not stand: "it is B.", "A or B".
     rf"|(?:^|(?<=\bis )|(?<=\bbe )|(?<=\bor )|(?<=\band )|(?<=\bnot )|(?<=\bbut )|(?<=ly )|(?<=\b[Ss]o )|(?<='s )"
     rf"|(?<=say )|(?<=[:,;=>→] )|(?<=/))(?!I would)\"?([A-Z])(?:\)|(?=[.,;:!/\"](?!\d)|$| {_LINK}| [-–—(]))"
+    # Straight before its text, unless it is a word too.
     r"|^([B-HJ-Z])(?= [A-Za-z\"])"
 )
 _LABEL_TO_TEXT = re.compile(r"[-–—:.,\"'( ]*(?:(?:an?|the|which is|i\.e\.,?) )?\"?", re.IGNORECASE)

@@ -20,6 +20,7 @@ class Statement(NamedTuple):
     end: int = 0  # Where in the reply the marker ends.
     in_prose: bool = False  # The sentence may go on after the answer.
     tentative: bool = False  # "Maybe the answer is", "if so, the answer would be".
+    alternative: bool = False  # The second of "\boxed{A} or \boxed{B}".
 
 
 class Reader(Protocol):
