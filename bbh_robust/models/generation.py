@@ -4,6 +4,7 @@ import copy
 import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import takewhile
 from threading import Event
 from typing import Any
@@ -75,6 +76,9 @@ class Generator:
         text = self._tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True)
         return list(self._tokenizer.encode(text, add_special_tokens=False))  # The template has put them in.
 
+    def _decode(self, tokens: list[int]) -> str:
+        return str(self._tokenizer.decode(tokens, skip_special_tokens=True))
+
     def _room(self, prompt: list[int], max_tokens: int) -> int:
         return max_tokens if self._two_part else min(max_tokens, self._context - len(prompt))
 
@@ -90,7 +94,9 @@ class Generator:
 
     def _generate(self, prompts: list[list[int]], decoding: Mapping[str, Any]) -> list[Reply]:
         room = self._room(prompts[0], decoding["max_tokens"])
-        rows = [_Row(self._tokenizer, self._ends, decoding.get("stop", ()), self._is_complete) for _ in prompts]
+        # Some chat templates open the thinking block themselves. Unmarked, a draft inside it would pass for the answer.
+        opening = "<think>" * self._tokenizer.decode(prompts[0][-6:]).rstrip().endswith("<think>")
+        rows = [_Row(opening, self._decode, self._ends, decoding.get("stop", ()), self._is_complete) for _ in prompts]
         tokens, mask, cache = self._inputs(prompts)
         options = {name: value for name, value in decoding.items() if name not in _OUR_SETTINGS}
         if decoding["temperature"]:
@@ -154,23 +160,27 @@ class Generator:
         return cache
 
 
+@dataclass
 class _Row:
     """One reply as it grows."""
 
-    def __init__(self, tokenizer: Any, ends: set[int], stop: Sequence[str], is_complete: Callable[[str], bool]) -> None:
-        self._tokenizer, self._ends, self._stop, self._is_complete = tokenizer, ends, stop, is_complete
-        self.tokens: list[int] = []
-        self.text = ""
-        self.done = False
+    opening: str
+    decode: Callable[[list[int]], str]
+    ends: set[int]
+    stops: Sequence[str]
+    is_complete: Callable[[str], bool]
+    tokens: list[int] = field(default_factory=list)
+    text: str = ""
+    done: bool = False
 
     def add(self, token: int) -> None:
         if self.done:
             return
         self.tokens.append(token)
-        self.text = self._tokenizer.decode(self.tokens, skip_special_tokens=True)
-        self.done = token in self._ends or self._is_complete(self.text)
+        self.text = self.opening + self.decode(self.tokens)
+        self.done = token in self.ends or self.is_complete(self.text)
         if self.text.count("<think>") <= self.text.count("</think>"):
-            for stop in self._stop:
+            for stop in self.stops:
                 if (at := self.text.find(stop, self.text.rfind("</think>") + 1)) >= 0:
                     self.text, self.done = self.text[:at], True
 

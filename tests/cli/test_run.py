@@ -41,7 +41,8 @@ def test_nothing_stands_in_for_what_the_user_named(in_tmp, named):
 
 
 def test_a_perfect_model_passes_all_of_bbh_and_a_second_run_asks_nothing(server, reference_data, in_tmp):
-    server.script = oracle(data=reference_data / "bbh")
+    right = oracle(data=reference_data / "bbh")
+    server.script = lambda call: right(call.prompt)
     for _ in range(2):
         done = cli("run", model="tiny", api_base=server.url, data=reference_data / "bbh", out="run")
         assert done.returncode == 0
