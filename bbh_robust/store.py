@@ -81,6 +81,7 @@ class Store:
             )
         self._use_write_ahead_log()
         self._db.execute("PRAGMA synchronous = NORMAL")  # A commit outlives the process without waiting for the disk.
+        self._db.execute("PRAGMA wal_autocheckpoint = 5000")  # Pages. Each checkpoint does wait for it.
         with self._db:
             self._db.execute("BEGIN IMMEDIATE")
             for migration in _MIGRATIONS[self._version() :]:  # Read again: another run may have come first.

@@ -62,3 +62,5 @@ def main() -> None:
     except UsageError as error:
         warn(f"Error: {error}")
         sys.exit(ExitCode.BAD_INPUT)
+    finally:
+        gc.freeze()  # Spares the collections that Python makes on its way out.
