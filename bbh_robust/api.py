@@ -17,6 +17,7 @@ from bbh_robust.grading import Attempt, majority
 from bbh_robust.models.function import callers_loop
 from bbh_robust.outcome import Interrupted, Report, publish, run_of
 from bbh_robust.progress import Progress
+from bbh_robust.prompts import Prompter
 from bbh_robust.provenance import Explanation
 from bbh_robust.questions import prepare_questions
 from bbh_robust.records import ORIGINAL
@@ -61,12 +62,17 @@ def estimate(**options: Unpack[Options]) -> list[Estimate]:
 def perturb(*, output: str | Path | None = None, originals: bool = False, **options: Unpack[Options]) -> Suite:
     """The perturbed questions, with no model. `output` writes them as JSON Lines; `originals` includes those too."""
     settings = load_settings(options)
-    suite = prepare_questions(settings, Progress(quiet=settings.quiet)).suite
-    variants = [variant for variant in suite.variants if originals or variant.perturbation != ORIGINAL]
+    questions = prepare_questions(settings, Progress(quiet=settings.quiet))
+    variants = [variant for variant in questions.suite.variants if originals or variant.perturbation != ORIGINAL]
     if output is not None:
+        prompter = Prompter(questions.prompt)
         with replacing(Path(output).expanduser()) as file:
-            file.writelines(encode(variant_fields(variant)) for variant in variants)
-    return Suite(variants, suite.coverage)
+            for variant in variants:
+                fields = variant_fields(variant)
+                if settings.prompt:
+                    fields["prompt"] = prompter.request(questions.dataset.tasks[variant.case.task], variant).prompt
+                file.write(encode(fields))
+    return Suite(variants, questions.suite.coverage)
 
 
 def score(*files: str | Path, **options: Unpack[Options]) -> Report:

@@ -78,4 +78,6 @@ def _prompt_style(settings: Settings, dataset: Dataset) -> str:
     models = settings.models()
     if any(model.completions for model in models) and not bare:
         return "cot"  # A base model follows examples, not instructions.
+    if not settings.model and not bare:
+        return "direct"  # What the default model follows best.
     return "zero-shot" if all(model.is_local for model in models) else "zero-shot-cot"

@@ -17,13 +17,12 @@ from bbh_robust.run_folder import Manifest, Run, claim_folder, write_cases, writ
 from bbh_robust.run_folder.explanation import read_explanation, write_explanation
 from bbh_robust.run_folder.shards import merge_cases, merge_manifests
 from bbh_robust.runner import conclude, now
-from bbh_robust.session import open_session
+from bbh_robust.session import METRIC_SETTINGS, open_session
 from bbh_robust.settings import Settings
-from bbh_robust.settings.loading import forget, load_settings
-from bbh_robust.settings.run import names_in
+from bbh_robust.settings.loading import forget, given_values, load_settings
+from bbh_robust.settings.run import REPORT_SETTINGS, names_in
 
 T = TypeVar("T")
-_METRIC_SETTINGS = ("distance", "threshold", "embedding_model", "judge_prompt")
 _JUDGE_SERVER = ("judge_api_base", "judge_api_key_env")
 
 
@@ -56,15 +55,16 @@ def report_again(runs: Sequence[Run], options: Mapping[str, Any]) -> Report:
     sharded = len(runs) > 1 or runs[0].manifest.settings.shard is not None
     manifest = merge_manifests(runs) if sharded else runs[0].manifest
     given = load_settings(options)
-    settings = load_settings(options, _inheritance(manifest.settings, given))
+    given = forget(given, *given.model_fields_set - set(REPORT_SETTINGS))  # The run's own config may be given again.
+    inherited = _inheritance(manifest.settings, given)
+    settings = inherited.model_copy(update=given_values(given))
     gate = build_gate(settings)
     out = given.out or (None if sharded else runs[0].folder)
     if sharded and out and any(out.resolve() == run.folder.resolve() for run in runs):
         raise UsageError(f"{out} holds one of the shards. Give the merged run another --out.")
     info = manifest.info
     info = replace(info, signature=replace(info.signature, exclude_defects=settings.exclude_defects))
-    kept = forget(settings, "model", "shard").model_copy(update={"model": manifest.settings.model})
-    manifest = replace(manifest, info=info, settings=kept)
+    manifest = replace(manifest, info=info, settings=settings)
     with claim_folder(out, "merged") as folder:
         if given.model_fields_set & set(names_in("Grading")):
             return _grade_again(runs, manifest, folder, gate)
@@ -78,12 +78,18 @@ def report_again(runs: Sequence[Run], options: Mapping[str, Any]) -> Report:
 
 def _inheritance(stored: Settings, given: Settings) -> Settings:
     """What still holds of a run's settings. A baseline is a path on the machine where it ran."""
-    dropped = ["baseline", "out", "max_cost", "no_cache"]
+    dropped = ["baseline", "out", "max_cost", "no_cache", "quiet"]
     if "metric" in given.model_fields_set:
-        dropped += _METRIC_SETTINGS
+        dropped += [
+            name for name, readers in METRIC_SETTINGS.items() if _readers(stored, readers) != _readers(given, readers)
+        ]
     if given.judge_model:
         dropped += _JUDGE_SERVER
     return forget(stored, *dropped)
+
+
+def _readers(settings: Settings, metrics: Sequence[str]) -> list[str]:
+    return [metric for metric in metrics if metric in settings.metric]
 
 
 def _grade_again(runs: Sequence[Run], manifest: Manifest, folder: Path, gate: Gate | None) -> Report:

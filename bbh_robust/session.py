@@ -15,6 +15,13 @@ from bbh_robust.tasks import Task
 from bbh_robust.textfiles import read_text
 from bbh_robust.version import __version__
 
+METRIC_SETTINGS = {  # And the metrics that read them.
+    "distance": ("string", "embedding"),
+    "threshold": ("string", "embedding"),
+    "embedding_model": ("embedding",),
+    "judge_model": ("judge",),
+    "judge_prompt": ("judge",),
+}
 _SLOW_METRICS = ("judge", "embedding")
 
 
@@ -34,6 +41,9 @@ class Session:
             judge_prompt=read_text(settings.judge_prompt) if settings.judge_prompt and judge else None,
         )
         self.grader = Grader(options, tasks, self._ask_judge if judge else None)
+        for name, metrics in METRIC_SETTINGS.items():
+            if getattr(settings, name) not in (None, ()) and not any(metric in settings.metric for metric in metrics):
+                self.progress.say(f"--{name.replace('_', '-')} does nothing without --metric {' or '.join(metrics)}.")
 
     def grade(self, exchanges: Iterable[Exchange], count: int) -> Iterator[tuple[Exchange, Verdict]]:
         slow = any(metric in _SLOW_METRICS for metric in self.settings.metric)

@@ -23,13 +23,14 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", type=Path, help="a copy of BBH: the folder that `bbh-robust download` prints")
 parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
 parser.add_argument("--prompt", default="direct", choices=["direct", "cot"])
-parser.add_argument("--task", action="append", help="default: every task")
-parser.add_argument("--limit", type=int, default=108)
+parser.add_argument("--task", action="append", help="default: every third task, in alphabetical order")
+parser.add_argument("--limit", type=int, default=63)
 parser.add_argument("--max-tokens", type=int)
 arguments = parser.parse_args()
-questions = {"data": arguments.data, "task": arguments.task, "limit": arguments.limit, "prompt": arguments.prompt}
-variants = bbh_robust.perturb(originals=True, **questions).variants
 tasks = load_dataset("bbh", data=arguments.data).tasks
+chosen = arguments.task or sorted(tasks)[::3]
+questions = {"data": arguments.data, "task": chosen, "limit": arguments.limit, "prompt": arguments.prompt}
+variants = bbh_robust.perturb(originals=True, **questions).variants
 
 
 def plain_answers():

@@ -57,8 +57,9 @@ def ranking_headline(ranking: Ranking, at_chance: Collection[str]) -> tuple[str,
 def _one_model(first: Result, results: Sequence[Result]) -> tuple[str, ...]:
     how = "as written" if first.perturbation == ORIGINAL else f"under {first.test_type}"
     score = f"passes {percent(first.pass_rate)} of {counted(first.n, 'case')} {how}"
-    score += ", which is at chance" * first.at_chance
     worst = _worst(results)
+    if first.at_chance and (worst is None or worst.significant_drop):  # Otherwise the claim says so.
+        score += ", which is at chance"
     if worst is None:
         perturbed = [row for row in results if row.perturbed and row.task is None]
         if perturbed and all(row.inapplicable for row in perturbed):

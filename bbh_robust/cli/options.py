@@ -12,16 +12,16 @@ Command = TypeVar("Command", bound=Callable[..., None])
 _CONFIG = typer.Option("--config", metavar="FILE", help="A YAML file of these options. Options given here win.")
 
 
-def with_settings(*names: str, **helps: str) -> Callable[[Command], Command]:
+def with_settings(*names: str, config: bool = True, **helps: str) -> Callable[[Command], Command]:
     """Adds these settings to a command that takes `**options`. A keyword gives one of them another help text."""
 
     def add(command: Command) -> Command:
         signature = inspect.signature(command)
         own = [each for each in signature.parameters.values() if each.kind is not each.VAR_KEYWORD]
-        added = [_parameter(name, helps.get(name)) for name in dict.fromkeys([*names, *helps])]
-        config = _keyword("config", Annotated[str | None, _CONFIG])
+        added = [_parameter(name, helps.get(name)) for name in dict.fromkeys([*names, *helps]) if presentation(name)]
+        added += [_keyword("config", Annotated[str | None, _CONFIG])] * config
         own = [each.replace(kind=each.KEYWORD_ONLY) for each in own]
-        command.__signature__ = signature.replace(parameters=[*added, config, *own])  # type: ignore[attr-defined]
+        command.__signature__ = signature.replace(parameters=[*added, *own])  # type: ignore[attr-defined]
         return command
 
     return add

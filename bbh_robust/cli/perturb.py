@@ -15,6 +15,7 @@ from bbh_robust.settings.run import names_in
     "task",
     *names_in("Questions", "Your own data"),
     limit="Cases in all, spread over the tasks. Default: all.",
+    prompt="Write each question's whole prompt too, in this style.",
 )
 def command(
     output: Annotated[

@@ -7,13 +7,11 @@ import typer
 import bbh_robust
 from bbh_robust.cli.options import given, with_settings
 from bbh_robust.cli.output import present, show
-from bbh_robust.settings.run import names_in
+from bbh_robust.settings.run import REPORT_SETTINGS
 
 
 @with_settings(
-    "exclude_defects",
-    *names_in("Grading", "Gate"),
-    *("concurrency", "rpm", "max_cost", "no_cache", "quiet"),
+    *REPORT_SETTINGS,
     out="Where to write. Default: the run's own folder; for shards, a new one.",
 )
 def command(

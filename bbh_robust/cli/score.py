@@ -7,13 +7,12 @@ import typer
 import bbh_robust
 from bbh_robust.cli.options import given, with_settings
 from bbh_robust.cli.output import present
-from bbh_robust.settings.run import names_in
+from bbh_robust.settings.run import REPORT_SETTINGS, names_in
 
 
 @with_settings(
-    *("out", "dataset", "data", "seed", "difficulty", "exclude_defects"),
-    *names_in("Your own data", "Grading", "Gate"),
-    *("concurrency", "rpm", "max_cost", "no_cache", "quiet"),
+    *REPORT_SETTINGS,
+    *("dataset", "data", "seed", "difficulty", *names_in("Your own data")),
     limit="For --dataset fresh: the --limit that made the questions.",
 )
 def command(

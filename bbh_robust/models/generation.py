@@ -1,28 +1,24 @@
 """Batched generation with transformers."""
 
-import copy
 import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import takewhile
 from threading import Event
 from typing import Any
 
 import torch
 import transformers
-from transformers.generation.utils import GenerateDecoderOnlyOutput
 
 from bbh_robust.models.contract import FatalError, ModelError, PromptError, PromptTooLongError
 from bbh_robust.models.http_errors import brief
+from bbh_robust.models.prefix_cache import CACHE_ARGUMENT, PrefixCache, can_share_prefix, common_start
 from bbh_robust.records import Reply, Request
 from bbh_robust.settings import Model
 
 _OUR_SETTINGS = ("max_tokens", "temperature", "system", "completions", "stop", "context")
 _OUT_OF_MEMORY = re.compile(r"out of memory|can't allocate memory|not enough memory", re.I)
 _UNDECLARED_CONTEXT = 2048  # For models such as T5, whose positions are relative and have no hard limit.
-# transformers has renamed this argument within the range that we support.
-_CACHE = "cache" if "cache" in GenerateDecoderOnlyOutput.__annotations__ else "past_key_values"
 _MOST_PADDING = 1.3  # A batch ends where padding would add more than this to the tokens to be read.
 
 
@@ -41,11 +37,8 @@ class Generator:
         ends = self._network.generation_config.eos_token_id
         self._ends = {*(ends if isinstance(ends, list) else [ends]), self._tokenizer.eos_token_id} - {None}
         self._pad = self._tokenizer.pad_token_id or 0
-        # Sliding windows and recurrent states would count the padding that follows a shared prefix.
-        self._plain_cache = not self._two_part and all(
-            type(layer) is transformers.DynamicLayer for layer in transformers.DynamicCache(config=config).layers
-        )
-        self._prefix: tuple[list[int], Any] = ([], None)
+        self._plain_cache = can_share_prefix(config)
+        self._prefix = PrefixCache(self._network)
 
     def answer(self, requests: Sequence[Request], decoding: Mapping[str, Any]) -> Sequence[Reply | ModelError]:
         """Answers the first request, and as many after it as make a good batch."""
@@ -60,7 +53,6 @@ class Generator:
         except (RuntimeError, MemoryError) as error:
             if not (isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(str(error))):
                 raise
-        self._prefix = ([], None)
         torch.cuda.empty_cache()
         if len(prompts) == 1:
             return [PromptError(f"memory ran out on a single prompt of {len(prompts[0])} tokens")]
@@ -101,7 +93,7 @@ class Generator:
         options = {name: value for name, value in decoding.items() if name not in _OUR_SETTINGS}
         if decoding["temperature"]:
             options = {"do_sample": True, "temperature": decoding["temperature"], **options}
-        options = {"do_sample": False, "num_beams": 1, "pad_token_id": self._pad, **options}
+        options = {"do_sample": False, "pad_token_id": self._pad, **options, "num_beams": 1, "use_cache": True}
         active = rows
         while True:
             output = self._network.generate(
@@ -110,7 +102,7 @@ class Generator:
                 max_new_tokens=room - len(active[0].tokens),
                 stopping_criteria=[_Watcher(active, self._cancelled, regroup=self._plain_cache)],
                 return_dict_in_generate=True,
-                **({_CACHE: cache} if cache else {}),
+                **({CACHE_ARGUMENT: cache} if cache else {}),
                 **options,
             )
             going = [position for position, row in enumerate(active) if not row.done and len(row.tokens) < room]
@@ -119,7 +111,7 @@ class Generator:
             if not going or not self._plain_cache:
                 break
             # Go on without the rows that have finished.
-            cache, kept = output[_CACHE], torch.tensor(going, device=mask.device)
+            cache, kept = output[CACHE_ARGUMENT], torch.tensor(going, device=mask.device)
             cache.batch_select_indices(kept)
             tokens = output.sequences[kept]
             mask = torch.nn.functional.pad(mask[kept], (0, tokens.shape[1] - mask.shape[1]), value=1)
@@ -131,33 +123,16 @@ class Generator:
 
     def _inputs(self, prompts: list[list[int]]) -> tuple[torch.Tensor, torch.Tensor, Any]:
         """Each row is the shared prefix, padding, then the rest; with the cache of that prefix."""
-        shared = _common_start([prompt[:-1] for prompt in prompts]) if self._plain_cache else []
+        shared = common_start([prompt[:-1] for prompt in prompts]) if self._plain_cache else []
         width = max(map(len, prompts))
         tokens, mask = [], []
         for prompt in prompts:
             cut, gap = len(prompt) if self._two_part else len(shared), width - len(prompt)
             tokens.append(prompt[:cut] + [self._pad] * gap + prompt[cut:])
             mask.append([1] * cut + [0] * gap + [1] * (len(prompt) - cut))
-        cache = None
-        if shared:
-            cache = copy.deepcopy(self._read_prefix(shared))
-            cache.batch_repeat_interleave(len(prompts))
+        cache = self._prefix.for_batch(shared, len(prompts)) if shared else None
         device = self._network.device
         return torch.tensor(tokens, device=device), torch.tensor(mask, device=device), cache
-
-    def _read_prefix(self, prefix: list[int]) -> Any:
-        """Reads only what the last batch's prefix did not have."""
-        known, cache = self._prefix
-        kept = len(_common_start([known, prefix]))
-        if not kept:
-            cache = transformers.DynamicCache(config=self._network.config)
-        elif kept < len(known):
-            cache.crop(kept - len(known))
-        if kept < len(prefix):
-            new = torch.tensor([prefix[kept:]], device=self._network.device)
-            self._network.base_model(input_ids=new, use_cache=True, **{_CACHE: cache})
-        self._prefix = prefix, cache
-        return cache
 
 
 @dataclass
@@ -197,10 +172,6 @@ class _Watcher:
         done = [row.done for row in self._rows]
         halt = self._cancelled.is_set() or (self._regroup and sum(done) * 4 >= len(done))
         return torch.tensor([halt or each for each in done], device=input_ids.device)
-
-
-def _common_start(rows: Sequence[list[int]]) -> list[int]:
-    return [column[0] for column in takewhile(lambda column: len(set(column)) == 1, zip(*rows, strict=False))]
 
 
 def _load(source: str) -> tuple[Any, Any]:

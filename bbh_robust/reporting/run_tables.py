@@ -179,6 +179,28 @@ def usage(rows: Sequence[Usage]) -> list[Table]:
     )
 
 
+def in_brief(summary: Summary) -> list[str]:
+    """For the terminal: a line in place of each table of failures, reach and usage."""
+    pooled = summary.pooled()
+    failed = [f"{number(count)} {tag}" for tag, count in summary.failure_counts.items()]
+    if misses := sum(row.format_misses for row in pooled):
+        failed.append(f"with {number(misses)} wrong only by commas or quotes")
+    skipped = {
+        row.test_type: f"{number(row.not_applicable)} to {row.test_type}" for row in pooled if row.not_applicable
+    }
+    lines = [f"Failures: {', '.join(failed)}."] if failed else []
+    lines += [f"Cases not applicable: {', '.join(skipped.values())}."] if skipped else []
+    return lines + [
+        f"{row.model}{' (judge)' * (row.role == 'judge')}: {counted(row.replies, 'reply', 'replies')}, "
+        f"{number(row.from_store)} from the store. Tokens: {_tokens(row.prompt_tokens)} in, "
+        f"{_tokens(row.completion_tokens)} out. Cost: {_dollars(row.cost)}"
+        + (f", {_dollars(row.spent)} of it now" if row.cost and row.spent != row.cost else "")
+        + f". Median latency: {_seconds(row.median_latency)}."
+        for row in summary.info.usage
+        if row.replies
+    ]
+
+
 def gate_sentence(gate: GateResult) -> str:
     checks = counted(len(gate.checks), "check")
     return f"Gate passed: {checks}." if gate.passed else f"Gate FAILED: {len(gate.failures)} of {checks}."

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from bbh_robust.analysis import Caution, Comparison, GateResult, Summary
 from bbh_robust.provenance import Explanation
-from bbh_robust.reporting import explanations, outline, run_tables
+from bbh_robust.reporting import explanations, model_tables, outline, run_tables
 from bbh_robust.reporting.layout import BOLD, FAINT, GREEN, RED, YELLOW, Screen
 from bbh_robust.reporting.signature import signature_line
 
@@ -15,11 +15,13 @@ _INDENT = "  "
 
 def render_terminal(summary: Summary, *, color: bool, width: int = 80) -> str:
     screen = Screen(color, width)
-    tables = outline.main_tables(summary) + outline.detail_tables(summary) if summary.cases else []
+    metrics = [table for model in summary.models for table in model_tables.metrics(summary, model)]
+    tables = outline.main_tables(summary) + metrics if summary.cases else []
     footer = [*outline.left_out(summary), run_tables.scope(summary), signature_line(summary.info.signature)]
     return _joined(
         _opening(screen, summary.headline, summary.notices),
         *map(screen.table, tables),
+        _list(screen, run_tables.in_brief(summary)),
         _warnings(screen, summary.warnings),
         _list(screen, footer, FAINT),
         _gate(screen, summary.gate) if summary.gate else "",

@@ -23,8 +23,8 @@ from bbh_robust.settings.fields import (
 )
 from bbh_robust.settings.model import Model, ModelEntry, ModelOptions
 
-DEFAULT_MODEL = "hf:google/flan-t5-base"
-DEFAULT_SAMPLE = 108  # Cases for the default model: four from each of BBH's tasks.
+DEFAULT_MODEL = "hf:google/flan-t5-small"  # docs/benchmarks.md says why.
+DEFAULT_SAMPLE = 54  # Cases for the default model: two from each of BBH's tasks.
 _SAMPLING_TEMPERATURE = 0.7
 
 UserPath = Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(path)))]  # noqa: PTH111  # Never raises.
@@ -172,3 +172,11 @@ def presentation(name: str) -> dict[str, Any]:
 
 def names_in(*groups: str) -> list[str]:
     return [name for name in Settings.model_fields if presentation(name).get("group") in groups]
+
+
+# What can still be chosen once the replies are in.
+REPORT_SETTINGS = (
+    *("out", "exclude_defects", "gates"),
+    *names_in("Grading", "Gate"),
+    *("concurrency", "rpm", "timeout", "retries", "max_cost", "no_cache", "quiet"),
+)

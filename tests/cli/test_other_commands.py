@@ -13,7 +13,7 @@ def results(folder):
 
 
 def test_a_suite_answered_elsewhere_scores_as_the_run_does(server, in_tmp):
-    options = QUESTIONS | {"perturb": "typo,ocr+uppercase"}
+    options = QUESTIONS | {"perturb": "typo,ocr+uppercase,reword_instruction", "prompt": "direct"}
     cli("perturb", output="suite.jsonl", originals=True, **options)
     answered = [line | {"model": "tiny", "reply": "Answer: Yes"} for line in lines(in_tmp / "suite.jsonl")]
     (in_tmp / "replies.jsonl").write_text("\n".join(map(json.dumps, answered)), encoding="utf-8")
@@ -24,6 +24,7 @@ def test_a_suite_answered_elsewhere_scores_as_the_run_does(server, in_tmp):
         for name in ("scored", "run")
     )
     assert scored == run
+    assert {line["prompt"] for line in answered} == set(server.answered)
 
 
 def test_perturb_shows_edits_in_colour_or_in_brackets(in_tmp):

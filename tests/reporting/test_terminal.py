@@ -71,14 +71,17 @@ def test_an_inapplicable_test_type_says_so():
 def test_other_metrics_and_format_misses_are_shown():
     text = words(shown("every failure"))
     assert "string(levenshtein, 0.1) 7 0.0% 7 0" in text
-    assert "format miss" in text
+    assert "wrong only by commas or quotes" in text
 
 
 def test_an_unknown_cost_is_not_zero():
-    usage = [Usage("m", replies=2, from_store=1), Usage("free", cost=0.0, prompt_tokens=0, completion_tokens=0)]
+    usage = [
+        Usage("m", replies=2, from_store=1),
+        Usage("free", replies=1, cost=0.0, prompt_tokens=0, completion_tokens=0),
+    ]
     text = words(render_terminal(summarize(run_info(usage=usage), marks("11")), color=False))
-    assert "m 2 1" in text
-    assert "m unknown unknown unknown free 0 0 $0.00" in text
+    assert "m: 2 replies, 1 from the store. Tokens: unknown in, unknown out. Cost: unknown." in text
+    assert "Tokens: 0 in, 0 out. Cost: $0.00." in text
 
 
 @given(st.lists(st.lists(any_text, min_size=4, max_size=4), min_size=2, max_size=4), st.integers(40, 100))
