@@ -11,6 +11,7 @@ import torch
 import transformers
 
 from bbh_robust.models.contract import FatalError, ModelError, PromptError, PromptTooLongError
+from bbh_robust.models.cpu_kernels import use_fastest_kernels
 from bbh_robust.models.http_errors import brief
 from bbh_robust.models.prefix_cache import CACHE_ARGUMENT, PrefixCache, can_share_prefix, common_start
 from bbh_robust.records import Reply, Request
@@ -185,6 +186,8 @@ def _load(source: str) -> tuple[Any, Any]:
         kind = library.AutoModelForSeq2SeqLM if two_part else library.AutoModelForCausalLM
         # In half precision a CPU is slow, and greedy answers move with the batch size.
         network = kind.from_pretrained(source, dtype=torch.float32 if device == "cpu" else "auto")
+        if device == "cpu":
+            use_fastest_kernels(network)
         return library.AutoTokenizer.from_pretrained(source), network.to(device).eval()
     except Exception as error:
         raise FatalError(
