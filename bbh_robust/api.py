@@ -8,7 +8,7 @@ from typing import Unpack
 from bbh_robust import analysis, datasets, reporting
 from bbh_robust.analysis import Comparison, Result
 from bbh_robust.catalogue import choices
-from bbh_robust.engine import Cause, Halt
+from bbh_robust.engine import Cause
 from bbh_robust.errors import UsageError
 from bbh_robust.estimating import Estimate, estimate_run
 from bbh_robust.explainer import DEFAULT_BUDGET, DEFAULT_LIMIT, explain_run
@@ -26,6 +26,7 @@ from bbh_robust.run_folder import Run, claim_folder, read_run, replacing, writin
 from bbh_robust.run_folder.explanation import read_explanation, write_explanation, write_findings
 from bbh_robust.run_folder.lines import encode, variant_fields
 from bbh_robust.runner import execute
+from bbh_robust.session import new_halt
 from bbh_robust.settings import Model, Options
 from bbh_robust.settings.loading import forget, load_settings
 from bbh_robust.suite import Suite
@@ -41,11 +42,12 @@ def run(**options: Unpack[Options]) -> Report:
 
 async def run_async(**options: Unpack[Options]) -> Report:
     """`run` without blocking the event loop. An async model is awaited on the caller's loop."""
-    halt = Halt()
+    settings = load_settings(options)
+    halt = new_halt(settings)
 
     def work(loop: asyncio.AbstractEventLoop) -> Report:
         callers_loop.set(loop)
-        return execute(load_settings(options), halt)
+        return execute(settings, halt)
 
     try:
         return await asyncio.to_thread(work, asyncio.get_running_loop())
@@ -144,4 +146,6 @@ def download(dataset: str = "bbh", *, source: str | Path | None = None, quiet: b
 
 
 def _open(run: RunLike) -> Run:
-    return run_of(run) if isinstance(run, Report) else read_run(Path(run).expanduser())
+    if not isinstance(run, Report):
+        return read_run(Path(run).expanduser())
+    return read_run(run.folder) if run_of(run).transcript.stale else run_of(run)

@@ -43,11 +43,11 @@ def _estimate(asker: Asker, job: Job, prompt: str, *, judged: bool) -> Estimate:
         characters += len(request.prompt) + len(asker.model.system or "")
         likely += min(typical, backend.most_tokens(request))
         most += backend.most_tokens(request)
-    tokens, price, distinct = characters / CHARACTERS_A_TOKEN, backend.price, len(set(job.keys))
+    tokens, price, distinct = characters / CHARACTERS_A_TOKEN, backend.price, len(job.missing) + job.stored
     cost, most_cost = (price.of(tokens, replied) if price else None for replied in (likely, most))
     calls = len(job.missing)
     return Estimate(
-        asker.model.title, calls, distinct - calls, round(tokens), round(likely), cost, most_cost, distinct * judged
+        asker.model.title, calls, job.stored, round(tokens), round(likely), cost, most_cost, distinct * judged
     )
 
 

@@ -40,8 +40,12 @@ def execute(settings: Settings, halt: Halt | None = None) -> Report:
                 require_comparable([gate.baseline[0].signature, _info(session, questions, work).signature])
             _ask(session, work)
             _refuse_to_report_nothing(session.engine.halt, work)
-            exchanges = _exchanges(questions, settings.samples, work)
-            transcript = write_cases(folder, session.grade(exchanges, sum(len(job.keys) for _, job in work)))
+            size = sum(len(job.keys) for _, job in work)
+            transcript = write_cases(folder, session.grade(_exchanges(questions, settings.samples, work), size))
+            if len(transcript) < size:
+                session.engine.halt.set(
+                    Cause.FAULT, "Another run, with --no-cache, retired some of the stored replies."
+                )
             manifest = Manifest(_info(session, questions, work), settings, dataset.tasks)
         return conclude(Run(folder, manifest, transcript), gate, session.engine.halt)
 
@@ -86,8 +90,7 @@ def _request_maker(questions: Questions, samples: int) -> Callable[[int], Reques
 def _ask(session: Session, work: Work) -> None:
     engine, progress = session.engine, session.progress
     for asker, job in work:
-        stored = len(set(job.keys)) - len(job.missing)
-        progress.say(f"{asker.model.title}: {len(job.missing):,} to ask, {stored:,} from the store.")
+        progress.say(f"{asker.model.title}: {len(job.missing):,} to ask, {job.stored:,} from the store.")
     for asker, job in work[1:]:  # One call each, so that a wrong key is not found hours into the run.
         if job.missing and not asker.model.is_local:
             engine.complete(asker, replace(job, missing=deque([job.missing.popleft()])))

@@ -88,9 +88,16 @@ class Session:
         return self.engine.ask(self.judge, requests)
 
 
+def new_halt(settings: Settings) -> Halt:
+    return Halt(quiet=settings.quiet, no_cache=settings.no_cache)
+
+
 @contextmanager
 def open_session(settings: Settings, tasks: Mapping[str, Task], halt: Halt | None = None) -> Iterator[Session]:
     with Engine(
-        halt or Halt(), max_cost=settings.max_cost, no_cache=settings.no_cache, is_complete=answer_is_complete
+        halt or new_halt(settings),
+        max_cost=settings.max_cost,
+        no_cache=settings.no_cache,
+        is_complete=answer_is_complete,
     ) as engine:
         yield Session(settings, tasks, engine)

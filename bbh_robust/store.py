@@ -14,7 +14,7 @@ _MIGRATIONS = (
         """CREATE TABLE replies (
             id INTEGER PRIMARY KEY, key BLOB NOT NULL, model TEXT NOT NULL, created REAL NOT NULL,
             text TEXT NOT NULL, truncated INTEGER NOT NULL, prompt_tokens INTEGER, completion_tokens INTEGER,
-            cost REAL, latency REAL, sent TEXT NOT NULL
+            cost REAL, latency REAL, sent TEXT NOT NULL, retired INTEGER NOT NULL DEFAULT 0
         )""",
         "CREATE INDEX replies_by_key ON replies (key)",
     ),
@@ -23,7 +23,7 @@ _BUSY_SECONDS = 60
 
 
 class Store:
-    """Rows are only ever added: a reply that is asked for again stands beside the old one, and the newest is used."""
+    """No row is ever deleted: a reply that is asked for again stands beside the old one, and the newest is used."""
 
     def __init__(self, path: Path | None, *, only_new: bool = False) -> None:
         """With no path, the store is gone when it is closed. With `only_new`, it shows no reply that it already had."""
@@ -55,18 +55,28 @@ class Store:
             (key, model, now, r.text, r.truncated, r.prompt_tokens, r.completion_tokens, r.cost, r.latency, r.sent)
             for key, r in replies
         ]
-        try:
-            with self._db:
-                self._db.execute("BEGIN IMMEDIATE")
-                self._db.executemany("INSERT INTO replies VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
-        except sqlite3.Error as error:
-            raise self._trouble(error) from None
+        self._write("INSERT INTO replies VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)", rows)
+
+    def retire_hidden(self, keys: Iterable[bytes]) -> None:
+        """Hides for good what `only_new` hides of these, so that a later run does not mix old replies with new."""
+        if self._floor:
+            self._write(
+                "UPDATE replies SET retired = 1 WHERE key = ? AND id <= ?", ((key, self._floor) for key in keys)
+            )
 
     def close(self) -> None:
         self._db.close()
 
+    def _write(self, statement: str, rows: Iterable[tuple[object, ...]]) -> None:
+        try:
+            with self._db:
+                self._db.execute("BEGIN IMMEDIATE")
+                self._db.executemany(statement, rows)
+        except sqlite3.Error as error:
+            raise self._trouble(error) from None
+
     def _newest(self, columns: str, key: bytes) -> sqlite3.Row | None:
-        query = f"SELECT {columns} FROM replies WHERE key = ? AND id > ? ORDER BY id DESC LIMIT 1"
+        query = f"SELECT {columns} FROM replies WHERE key = ? AND id > ? AND NOT retired ORDER BY id DESC LIMIT 1"
         try:
             rows = self._db.execute(query, (key, self._floor)).fetchall()
         except sqlite3.Error as error:

@@ -21,7 +21,13 @@ def flags(**options):
 
 def cli(*arguments, env=None, **options):
     command = [*COMMAND, *map(str, arguments), *flags(**options)]
-    done = subprocess.run(command, capture_output=True, encoding="utf-8", env=os.environ | (env or {}), timeout=300)
+    done = subprocess.run(
+        command,
+        capture_output=True,
+        encoding="utf-8",
+        env=os.environ | {"BBH_ROBUST_DEBUG": "1"} | (env or {}),
+        timeout=300,
+    )
     assert "Traceback" not in done.stderr, done.stderr
     return done
 

@@ -109,3 +109,21 @@ def test_plug_ins_come_from_a_file_or_an_entry_point(in_tmp, monkeypatch):
         chosen = {"model": f"{prefix}agree", "perturb": f"{prefix}shout", "metric": f"{prefix}lenient"}
         assert bbh_robust.run(**SMALL | chosen).result("shout").pass_rate == 1
     bbh_robust.plugins._installed.cache_clear()
+
+
+@pytest.mark.parametrize("mishap", [asyncio.CancelledError, SystemExit, None])
+def test_an_async_function_cannot_end_or_hang_the_run(mishap):
+    async def agent(prompt):
+        if mishap:
+            raise mishap
+        await asyncio.sleep(60)
+
+    assert len(bbh_robust.run(model=agent, timeout=0.05, **SMALL | {"limit": 2}).errors) == 4
+
+
+def test_a_report_whose_folder_was_graded_again_says_so():
+    first = bbh_robust.run(model=lambda prompt: "Answer: Yes", **SMALL)
+    bbh_robust.report(first, metric="string")
+    with pytest.raises(UsageError, match="has changed"):
+        next(first.cases())
+    assert bbh_robust.report(first).signature.metrics[0].startswith("string")

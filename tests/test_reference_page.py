@@ -16,13 +16,14 @@ OPENING = """\
 Generated from the code by `python -m tests.test_reference_page`.
 
 The options of `run` are also keys in a [config](file-formats.md#configs) and keywords in [Python](python.md). An option
-wins over the config, and in the config a model's own setting wins over a shared one. [Exit codes](ci.md) are listed with
-the CI example.
+wins over the config, and in the config a model's own setting wins over a shared one.
+[Exit codes](ci.md) are listed with the CI example.
 
 | Variable | |
 |---|---|
 | `BBH_ROBUST_HOME` | Holds downloads and the reply store. Default: the platform's user folders |
 | `BBH_ROBUST_OFFLINE=1` | Forbids dataset downloads |
+| `BBH_ROBUST_DEBUG=1` | Shows the traceback of a bug |
 | `NO_COLOR`, `FORCE_COLOR` | Turn colour off, or on when piped |"""
 
 

@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import signal
 import sys
 from typing import Annotated
@@ -62,5 +63,12 @@ def main() -> None:
     except UsageError as error:
         warn(f"Error: {error}")
         sys.exit(ExitCode.BAD_INPUT)
+    except Exception as error:
+        if os.environ.get("BBH_ROBUST_DEBUG"):
+            raise
+        from bbh_robust.models.http_errors import brief
+
+        warn(f"Error: a bug in bbh-robust: {brief(repr(error))}. Replies are kept. BBH_ROBUST_DEBUG=1 shows where.")
+        sys.exit(ExitCode.INCOMPLETE)  # Python's own code, 1, would pass for a failed gate.
     finally:
         gc.freeze()  # Spares the collections that Python makes on its way out.

@@ -10,7 +10,7 @@ from bbh_robust.cli.output import ExitCode, screen, show, warn
 
 
 @with_settings(
-    *("api_base", "api_key_env", "price", "concurrency", "rpm", "timeout", "retries", "max_cost", "quiet"),
+    *("api_base", "api_key_env", "price", "concurrency", "rpm", "timeout", "retries", "max_cost", "no_cache", "quiet"),
     config=False,
     limit="Flipped cases to look into. Default: 20.",
 )

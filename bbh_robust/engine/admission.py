@@ -4,7 +4,7 @@ import asyncio
 import time
 from dataclasses import dataclass
 
-CHARACTERS_A_TOKEN = 3.6  # Measured on BBH's prompts with GPT-4o's tokenizer.
+CHARACTERS_A_TOKEN = 3.6  # On BBH's `cot` prompts, by GPT-4's tokenizer. Zero-shot ones have 3.9.
 
 
 @dataclass
@@ -56,6 +56,9 @@ class Admission:
             self._dearest = max(paid, self._dearest or 0)
             self._window = min(self._most, self._window + 1 / self._window)
         self._vacancy.set()
+
+    def charge_for_nothing(self, least_cost: float) -> None:
+        self._budget.spent += max(least_cost, self._dearest or 0)
 
     def slow_down(self, sent_at: float) -> None:
         """Halves the concurrency, once for each burst of refusals. Every success widens it a little again."""

@@ -18,6 +18,7 @@ from bbh_robust.models.contract import (
     Backend,
     FatalError,
     ModelError,
+    PromptError,
     PromptTooLongError,
     RateLimitError,
     TransientError,
@@ -28,8 +29,6 @@ from bbh_robust.records import Failure, Reply, Request
 from bbh_robust.settings import Model
 from bbh_robust.store import Store
 
-_GRACE_SECONDS = 5  # For replies that are on their way, and so paid for, when the run stops.
-
 
 @dataclass(frozen=True)
 class Job:
@@ -38,6 +37,7 @@ class Job:
     request_at: Callable[[int], Request]
     keys: list[bytes]
     missing: deque[int]  # The position of the first of each distinct request that has no reply yet.
+    stored: int  # How many distinct requests have one.
 
 
 class Asker:
@@ -50,6 +50,7 @@ class Asker:
         self._limited = budget.limit is not None
         self._failed: dict[bytes, Reply] = {}  # Never stored, so that the next run tries again.
         self._unsaved: list[tuple[bytes, Reply]] = []
+        self._renewed: list[bytes] | None = None
         self._key_start = lru_cache(maxsize=None)(self._describe_settings)
 
     def key(self, request: Request) -> bytes:
@@ -62,7 +63,8 @@ class Asker:
         first: dict[bytes, int] = {}
         for position, key in enumerate(keys):
             first.setdefault(key, position)
-        return Job(request_at, keys, deque(position for key, position in first.items() if not self._store.has(key)))
+        missing = deque(position for key, position in first.items() if not self._store.has(key))
+        return Job(request_at, keys, missing, len(first) - len(missing))
 
     def has_any(self, job: Job) -> bool:
         return any(map(self._store.has, job.keys))
@@ -82,9 +84,8 @@ class Asker:
         finished = asyncio.gather(*workers, return_exceptions=True)
         while not (finished.done() or self._halt.cause):
             await asyncio.wait([finished], timeout=0.1)
-        deadline = time.monotonic() + (0 if self.model.is_local else _GRACE_SECONDS)
-        while self._admission.open and time.monotonic() < deadline and not self._halt.at_once:
-            await asyncio.sleep(0.02)
+        if not self.model.is_local:
+            await self._halt.wait_for(lambda: self._admission.open)
         for worker in workers:
             worker.cancel()
         outcomes = await finished
@@ -116,7 +117,9 @@ class Asker:
             theirs = isinstance(error, ModelError)
             fault = Failure.ADAPTER_ERROR if theirs else Failure.HARNESS_ERROR
             self._failed[key] = Reply("", error=str(error) if theirs else brief(repr(error)), fault=fault)
-            if job.missing and not isinstance(error, PromptTooLongError):
+            # What a finished run asks again is the very prompts that were refused, one after another.
+            expected = isinstance(error, PromptTooLongError) or (isinstance(error, PromptError) and job.stored)
+            if job.missing and not expected:
                 self._health.prompt_failed(error)
                 if self._health.suspicious:  # Try elsewhere: a stretch of refused prompts is not a broken model.
                     job.missing.rotate(-(len(job.missing) * 3 // 8))
@@ -126,6 +129,9 @@ class Asker:
             self._unsaved.append((key, reply))
             await asyncio.sleep(0)  # Replies that arrive together share a commit; none waits past its worker's turn.
             self._save()
+            if job.keys is not self._renewed:  # Not before the model has shown that it can answer.
+                self._renewed = job.keys
+                self._store.retire_hidden(job.keys)
 
     async def _persist(self, request: Request) -> Reply | None:
         """Tries for as long as it can succeed. None if the run stops first."""
@@ -157,8 +163,11 @@ class Asker:
             if paid is None:  # The server does not say, so the budget goes by the length of the text.
                 paid = least + (price.of(0, len(reply.text) / CHARACTERS_A_TOKEN) if price else 0)
             return reply if reply.latency else reply._replace(latency=time.monotonic() - started)
-        except RateLimitError:
-            self._admission.slow_down(started)
+        except ModelError as error:
+            if isinstance(error, RateLimitError):
+                self._admission.slow_down(started)
+            if error.billed:
+                self._admission.charge_for_nothing(least)
             raise
         finally:
             self._admission.leave(most, paid)

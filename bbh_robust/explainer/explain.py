@@ -43,6 +43,9 @@ def explain_run(run: Run, settings: Settings, *, limit: int, budget: int) -> tup
                 session.engine.release(asker)
     if any(inquiry.trial for inquiry in chosen):
         session.engine.halt.set(Cause.BUDGET, "Stopped at --budget.")
+    for inquiry in chosen:
+        if inquiry.error:
+            session.engine.halt.set(Cause.FAULT, f"A case could not be finished: {inquiry.error}")
     findings = tuple(inquiry.finding() for inquiry in chosen)
     explained = [(inquiry, found.blamed) for inquiry, found in zip(chosen, findings, strict=True) if found.blamed]
     words = _blame(explained, lambda text, edit: text[edit.start : edit.end].strip().lower())
@@ -67,7 +70,7 @@ class _Rounds:
             for inquiry, verdict in zip(turn, self._try(turn), strict=True):
                 if verdict.correct is not None or not halt.cause:
                     inquiry.calls += self._samples
-                    inquiry.learn(verdict.correct, verdict.parsed_answer)
+                    inquiry.learn(verdict)
                 if inquiry.trial is None:
                     advance()
         return meter.calls

@@ -4,7 +4,7 @@ from typing import Literal
 
 from bbh_robust.explainer.shrinking import Subset, Trial, find_cause
 from bbh_robust.provenance import Finding
-from bbh_robust.records import ORIGINAL, Exchange, Variant
+from bbh_robust.records import ORIGINAL, Exchange, Variant, Verdict
 from perturbations import Edit, apply_edits
 
 # Part of a renaming or of a shuffle would change the right answer, so all such edits count as one.
@@ -25,6 +25,7 @@ class Inquiry:
         self._answer_before = answer_before
         self._answer_after: str | None = None
         self.calls = 0
+        self.error: str | None = None
 
     def question(self, units: Subset) -> Variant:
         case = self.variant.case
@@ -35,14 +36,13 @@ class Inquiry:
         moved = any(edit.kind in _ALL_OR_NONE for edit in edits)
         return partial if moved else partial._replace(target=case.target, option_order=())
 
-    def learn(self, correct: bool | None, answer: str | None) -> None:
-        """`correct` is None where the trial could not be graded, which ends the inquiry."""
-        if correct is None:
-            self.trial = None
+    def learn(self, verdict: Verdict) -> None:
+        if verdict.correct is None:
+            self.trial, self.error = None, verdict.note or "its reply could not be graded"
             return
-        self._answer_after = answer
+        self._answer_after = verdict.parsed_answer
         try:
-            self.trial = self._search.send(not correct)
+            self.trial = self._search.send(not verdict.correct)
         except StopIteration as end:
             self.trial, self._cause = None, end.value or frozenset()
             self._outcome = "explained" if end.value else "noise"

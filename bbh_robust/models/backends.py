@@ -12,7 +12,7 @@ from bbh_robust.settings import Model
 def open_backend(model: Model, is_complete: Callable[[str], bool]) -> Backend:
     """`is_complete` says when a local model's reply has given its answer, so that it need not go on."""
     if model.function:
-        return FunctionBackend(model.function, model.name or None)
+        return FunctionBackend(model.function, model, model.name or None)
     if model.api_base:
         from bbh_robust.models.openai_compatible import OpenAICompatible
 
@@ -24,7 +24,7 @@ def open_backend(model: Model, is_complete: Callable[[str], bool]) -> Backend:
     if (function := find_plugin("models", model.name)) is not None:
         if not callable(function):
             raise UsageError(f"the model {model.name} must be a function from prompt to text.")
-        return FunctionBackend(function, model.label)
+        return FunctionBackend(function, model, model.label)
     from bbh_robust.models.providers import Provider
 
     return Provider(model)

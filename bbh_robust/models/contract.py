@@ -37,7 +37,13 @@ class Backend(Protocol):
 
 
 class ModelError(Exception):
-    """The message is safe to show and to save."""
+    """The message is safe to show and to save. `billed` says that the provider may have charged all the same."""
+
+    def __init__(self, message: str, *, body: str = "", retry_after: float | None = None, billed: bool = False) -> None:
+        super().__init__(message)
+        self.body = body  # All that the server said, which may hold a key.
+        self.retry_after = retry_after
+        self.billed = billed
 
 
 class PromptError(ModelError):
@@ -50,10 +56,6 @@ class PromptTooLongError(PromptError):
 
 class TransientError(ModelError):
     """Another attempt may succeed."""
-
-    def __init__(self, message: str, retry_after: float | None = None) -> None:
-        super().__init__(message)
-        self.retry_after = retry_after
 
 
 class RateLimitError(TransientError):

@@ -10,16 +10,16 @@ from bbh_robust.models.contract import Price, PromptError
 from bbh_robust.models.http_errors import brief
 from bbh_robust.models.threads import in_thread
 from bbh_robust.records import Reply, Request
+from bbh_robust.settings import Model
 
 # Set by `run_async`: a user's async client may be bound to the loop that it was made in.
 callers_loop: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("callers_loop", default=None)
 
 
 class FunctionBackend:
-    price: Price | None = None
-
-    def __init__(self, function: Callable[[str], Any], stored_as: str | None) -> None:
-        self._function = function
+    def __init__(self, function: Callable[[str], Any], model: Model, stored_as: str | None) -> None:
+        self._function, self._timeout = function, model.timeout
+        self.price = Price(*model.price) if model.price else None
         self._is_async = any(inspect.iscoroutinefunction(each) for each in (function, type(function).__call__))
         self._loop = callers_loop.get()
         # Nothing tells us when a function's behaviour changes, so only its owner can say that old replies hold.
@@ -36,12 +36,21 @@ class FunctionBackend:
         return request.max_tokens
 
     async def ask(self, request: Request) -> Reply:
+        deadline = asyncio.timeout(self._timeout)
         try:
-            text = self._function(request.prompt) if self._is_async else await in_thread(self._function, request.prompt)
-            if inspect.isawaitable(text):
-                text = await self._finish(text)
-        except Exception as error:
-            raise PromptError(f"the function raised {brief(repr(error))}") from None
+            async with deadline:
+                text = (
+                    self._function(request.prompt)
+                    if self._is_async
+                    else await in_thread(self._function, request.prompt)
+                )
+                if inspect.isawaitable(text):
+                    text = await self._finish(text)
+        except (Exception, SystemExit, asyncio.CancelledError) as error:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+            why = f"took over {self._timeout:g} s (--timeout)" if deadline.expired() else f"raised {brief(repr(error))}"
+            raise PromptError(f"the function {why}") from None
         if not isinstance(text, str):
             raise PromptError(f"the function must return text, and returned {type(text).__name__}")
         return Reply(text.encode(errors="replace").decode())

@@ -44,16 +44,16 @@ class OpenAICompatible(RemoteBackend):
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
             raise UnreachableError(f"cannot reach {self._url.origin()}: {brief(str(error))}") from None
         except TimeoutError:
-            raise TransientError(f"no reply within {self.model.timeout:g} s (--timeout)") from None
+            raise TransientError(f"no reply within {self.model.timeout:g} s (--timeout)", billed=True) from None
         except aiohttp.ClientError as error:
-            raise TransientError(f"the connection broke: {brief(str(error))}") from None
+            raise TransientError(f"the connection broke: {brief(str(error))}", billed=True) from None
         text = raw.decode(errors="replace")
         if response.status >= 300:
             raise classify(response.status, text, response.headers)
         try:
             return json.loads(text)
         except (ValueError, RecursionError):
-            raise TransientError(f"the body is not JSON: {brief(text)}") from None
+            raise TransientError(f"the body is not JSON: {brief(text)}", billed=True) from None
 
     async def offered_names(self) -> list[str]:
         with suppress(aiohttp.ClientError, TimeoutError, ValueError, LookupError, TypeError):

@@ -50,7 +50,7 @@ class PrefixCache:
         self._tokens = prefix
 
 
-class _RoomyLayer(transformers.DynamicLayer):
+class _RoomyLayer(transformers.DynamicLayer):  # type: ignore[no-untyped-call]
     """Leaves room to grow. The usual layer copies all that it holds, long prefix included, for every new token."""
 
     def __init__(self, prefix: Any, rows: int) -> None:

@@ -14,7 +14,7 @@ from bbh_robust.models.remote import THINKING, RemoteBackend
 from bbh_robust.models.secrets import read_key
 from bbh_robust.settings import Model
 
-_ADDRESS_VARIABLE = re.compile(r"([A-Z0-9]+)(?:_\w+)?_(?:API_BASE|BASE_URL)")
+_VARIABLE_PREFIXES = {"text-completion-openai": "openai", "ollama_chat": "ollama", "azure_text": "azure"}
 _OTHER_CREDENTIALS = ("AZURE_AD_TOKEN", "AZURE_CLIENT_ID", "AZURE_OPENAI_API_KEY")
 _NO_CONNECTION = re.compile(r"ConnectError|ConnectTimeout|ClientConnector|ConnectionRefused")
 
@@ -27,6 +27,8 @@ class Provider(RemoteBackend):
         name = f"{head}/{tail}" if colon and head in litellm.provider_list else model.name
         if model.completions:
             name = re.sub(r"^openai/", "text-completion-openai/", name)
+        else:
+            name = re.sub(r"^ollama/", "ollama_chat/", name)  # The other route does not tell when a reply was cut off.
         try:
             self._bare_name, self._provider, self._found_key, _ = litellm.get_llm_provider(name)
         except Exception:
@@ -116,7 +118,7 @@ class Provider(RemoteBackend):
                 self._litellm.utils.get_optional_params(
                     model=self._bare_name, custom_llm_provider=self._provider, **{setting: value}
                 )
-            except self._litellm.UnsupportedParamsError:
+            except (self._litellm.BadRequestError, ValueError):
                 refused.add(setting)
         if "reasoning_effort" in refused:
             raise UsageError(
@@ -133,7 +135,7 @@ class Provider(RemoteBackend):
         if not isinstance(status, int):
             return PromptError(f"litellm failed: {brief(repr(error))}")
         if status < 300 or "JSONDecodeError" in _causes(error):
-            return TransientError(f"the body is no completion: {brief(text)}")
+            return TransientError(f"the body is no completion: {brief(text)}", billed=True)
         headers = getattr(error, "litellm_response_headers", None) or {}
         body = getattr(error, "body", None)
         code = f" [{body['code']}]" if isinstance(body, dict) and body.get("code") else ""
@@ -141,11 +143,10 @@ class Provider(RemoteBackend):
 
 
 def _address_in_environment(provider: str) -> str | None:
-    for name, value in sorted(os.environ.items(), reverse=True):  # OPENAI_BASE_URL wins over OPENAI_API_BASE.
-        match = _ADDRESS_VARIABLE.fullmatch(name)
-        if value and match and match[1].lower() in re.split(r"[_-]", provider):
-            return value
-    return None
+    """In litellm's order. The address is part of every reply's key."""
+    prefix = _VARIABLE_PREFIXES.get(provider, provider).upper()
+    endings = ("BASE_URL", "API_BASE") if prefix == "OPENAI" else ("API_BASE", "BASE_URL")
+    return next(filter(None, (os.environ.get(f"{prefix}_{ending}") for ending in endings)), None)
 
 
 def _restore_native_fields(choice: dict[str, Any]) -> None:

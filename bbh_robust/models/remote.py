@@ -62,7 +62,7 @@ class RemoteBackend(ABC):
             try:
                 completion = await self.send({**self._prompt_fields(request.prompt), **settings})
             except PromptError as error:
-                if not (concession := self._concession(str(error), settings)):
+                if not (concession := self._concession(error.body, settings)):
                     raise
                 concessions |= concession
             except UnknownModelError as error:
@@ -111,7 +111,7 @@ class RemoteBackend(ABC):
             if name in settings and re.search(rf"\b{name}\b", complaint, re.I) and _REFUSED.search(complaint):
                 return {name, THINKING}
         about_the_limit = re.search(
-            r"max_(?:completion_|new_|output_)?tokens|in the completion|output tokens", complaint
+            r"max_(?:completion_|new_|output_)?tokens|(?:in|for) the completion|output tokens", complaint
         )
         if about_the_limit and self._limit_is_ours() and settings.keys() & {"max_tokens", _RENAMED_LIMIT}:
             return set() if self.model.params.get(_RENAMED_LIMIT) or self.model.completions else {"max_tokens"}
@@ -134,11 +134,11 @@ class RemoteBackend(ABC):
             usage = completion.get("usage") or {}
             counts = [usage.get(name) for name in ("prompt_tokens", "completion_tokens")]
         except (LookupError, TypeError, AttributeError):
-            raise TransientError(f"the body is no completion: {brief(str(completion))}") from None
+            raise TransientError(f"the body is no completion: {brief(str(completion))}", billed=True) from None
         if finish in ("abort", "error"):
-            raise TransientError(f"the server broke off its reply (finish reason '{finish}')")
+            raise TransientError(f"the server broke off its reply (finish reason '{finish}')", billed=True)
         if finish == "content_filter" and not text:
-            raise PromptError("the provider's content filter withheld the reply")
+            raise PromptError("the provider's content filter withheld the reply", billed=True)
         for secret in self._secrets:
             text = text.replace(secret, "[key]")
         # No prompt has zero tokens: that is how litellm spells usage that is missing.

@@ -3,14 +3,16 @@
 import json
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from bbh_robust.errors import UsageError
 from bbh_robust.records import Exchange, Verdict
 from bbh_robust.run_folder.files import replacing
+from bbh_robust.run_folder.line_schema import checked
 from bbh_robust.run_folder.lines import case_fields, encode, read_exchange, read_verdict
 from bbh_robust.run_folder.manifest import Manifest, read_manifest
 
@@ -23,6 +25,7 @@ class Transcript(Sequence[Exchange]):
     def __init__(self, path: Path) -> None:
         self._path = path.absolute()
         self._offsets = array("q")
+        self._stamp: tuple[int, int] | None = None
         self.verdicts: list[Verdict] = []
         self.defective: set[tuple[str, int]] = set()
 
@@ -32,15 +35,25 @@ class Transcript(Sequence[Exchange]):
         if defective:
             self.defective.add((verdict.task, verdict.index))
 
+    def seal(self) -> "Transcript":
+        """The offsets hold for the file as it is now."""
+        self._stamp = self._current_stamp()
+        return self
+
+    @property
+    def stale(self) -> bool:
+        return self._stamp != self._current_stamp()
+
     def without_defects(self) -> "Transcript":
         kept = Transcript(self._path)
+        kept._stamp = self._stamp
         for offset, verdict in zip(self._offsets, self.verdicts, strict=True):
             if (verdict.task, verdict.index) not in self.defective:
                 kept.note(offset, verdict, defective=False)
         return kept
 
     def lines(self) -> Iterator[dict[str, Any]]:
-        with self._path.open("rb") as file:
+        with self._open() as file:
             for offset in self._offsets:
                 file.seek(offset)
                 yield json.loads(file.readline())
@@ -52,9 +65,20 @@ class Transcript(Sequence[Exchange]):
         return map(read_exchange, self.lines())
 
     def __getitem__(self, position: int) -> Exchange:  # type: ignore[override]  # No slices.
-        with self._path.open("rb") as file:
+        with self._open() as file:
             file.seek(self._offsets[position])
             return read_exchange(json.loads(file.readline()))
+
+    def _open(self) -> BinaryIO:
+        if self.stale:
+            raise UsageError(f"{self._path} has changed since this report was made. Open it anew with `load`.")
+        return self._path.open("rb")
+
+    def _current_stamp(self) -> tuple[int, int] | None:
+        with suppress(OSError):
+            status = self._path.stat()
+            return status.st_size, status.st_mtime_ns
+        return None
 
 
 @dataclass(frozen=True)
@@ -75,7 +99,7 @@ def write_cases(folder: Path, graded: Iterable[tuple[Exchange, Verdict]]) -> Tra
         for exchange, verdict in graded:
             transcript.note(offset, verdict, defective=exchange.variant.case.defective)
             offset += file.write(encode(case_fields(exchange, verdict)))
-    return transcript
+    return transcript.seal()
 
 
 def read_run(folder: Path) -> Run:
@@ -87,14 +111,13 @@ def read_run(folder: Path) -> Run:
         with path.open("rb") as file:
             for number, raw in enumerate(file, 1):  # noqa: B007  # The error below names the line.
                 if raw.strip():
-                    line = json.loads(raw)
-                    exchange = read_exchange(line)
-                    if not (line["task"] in manifest.tasks and isinstance(exchange.reply.text, str)):
-                        raise ValueError
-                    transcript.note(offset, read_verdict(line), defective=exchange.variant.case.defective)
+                    line = checked(json.loads(raw))
+                    if line["task"] not in manifest.tasks:
+                        raise LookupError
+                    transcript.note(offset, read_verdict(line), defective="defective" in line)
                 offset += len(raw)
     except OSError as error:
         raise UsageError(f"cannot read {path} ({error.strerror}). Copy a run folder whole.") from None
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except (ValueError, LookupError, RecursionError):
         raise UsageError(f"{path}, line {number} is damaged. Run again: stored replies cost nothing.") from None
-    return Run(folder, manifest, transcript)
+    return Run(folder, manifest, transcript.seal())

@@ -108,28 +108,22 @@ def read_verdict(line: Mapping[str, Any]) -> Verdict:
     return Verdict(
         intern(line["model"]),
         intern(line["task"]),
-        int(line["index"]),
+        line["index"],
         intern(line["perturbation"]),
-        line["rate"] and float(line["rate"]),
-        int(line["variant"]),
-        int(line["sample"]),
+        line["rate"],
+        line["variant"],
+        line["sample"],
         line["parsed_answer"] and intern(line["parsed_answer"]),
         line["choice"] and intern(line["choice"]),
         line["expected"] and intern(line["expected"]),
-        _truth(line["passed"]),
-        _truth(line["correct"]),
+        line["passed"],
+        line["correct"],
         line["failure"] and Failure(line["failure"]),
         _shared(tuple(line["metrics"].items())),
-        float(line["chance"]),
-        bool(line["format_miss"]),
+        line["chance"],
+        line["format_miss"],
         line["note"],
     )
-
-
-def _truth(value: object) -> bool | None:
-    if value is None or isinstance(value, bool):
-        return value
-    raise TypeError(value)
 
 
 @cache

@@ -10,6 +10,7 @@ from bbh_robust.errors import unknown
 
 T = TypeVar("T")
 SECRET_NAME = re.compile(r"(?:^|[_-]|api)(?:key|token|secret|password|credentials|authorization)$", re.IGNORECASE)
+_SECRET_HEADER = re.compile("auth|key|token|secret|cookie|sig|pass", re.IGNORECASE)
 _KEYS_STAY_OUT = "settings are saved with the run, so they must hold no key. Name its variable with --api-key-env"
 
 
@@ -68,7 +69,7 @@ def _address(url: str) -> str:
     parts = urlsplit(url.strip())
     if parts.username or parts.password or any(SECRET_NAME.search(name) for name, _ in parse_qsl(parts.query)):
         raise ValueError(_KEYS_STAY_OUT)
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+    if parts.scheme not in ("http", "https") or not re.fullmatch(r"[\w.:%-]+", parts.hostname or "") or parts.port == 0:
         raise ValueError("must be an address such as http://localhost:8000/v1")
     return url.strip()
 
@@ -82,6 +83,8 @@ def _variable(name: str) -> str:
 def without_secrets(value: JsonValue) -> JsonValue:
     for name, inner in value.items() if isinstance(value, dict) else ():
         if SECRET_NAME.search(name) and name != "prompt_cache_key" and not name.endswith(("os_token", "pad_token")):
+            raise ValueError(_KEYS_STAY_OUT)
+        if name.endswith("headers") and isinstance(inner, dict) and _SECRET_HEADER.search(" ".join(inner)):
             raise ValueError(_KEYS_STAY_OUT)
         without_secrets(inner)
     return value

@@ -67,6 +67,9 @@ class ModelOptions(Strict):
     def _leave_ours_alone(cls, params: dict[str, JsonValue]) -> dict[str, JsonValue]:
         if taken := sorted(params.keys() & _SET_BY_US):
             raise ValueError(f"'{taken[0]}' is set by bbh-robust. See provider_base, timeout, retries and samples")
+        for name in params.keys() & {"max_tokens", "max_completion_tokens"}:
+            if type(params[name]) is not int:
+                raise ValueError(f"{name} must be a whole number")
         return params
 
     @field_validator("price")

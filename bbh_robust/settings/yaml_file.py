@@ -34,7 +34,7 @@ def read_mapping(path: Path) -> dict[Any, Any]:
         loader = _Loader(text)
         root = loader.get_single_node()
         if root is None:
-            return {}
+            raise UsageError(f"{path} holds no settings. Is it the config file?")
         _check_shape(root, path)
         values = loader.construct_document(root)
     except yaml.MarkedYAMLError as error:

@@ -160,3 +160,33 @@ def test_the_judge_goes_through_the_store_and_the_retries(run, server):
         assert (report.result().pass_rate, len(server.answered)) == (1, 48)
     assert report.signature.metrics == ("judge(wise)",)
     assert {line["expected"] for line in report.disagreements()} == {"No"}
+
+
+def test_a_stopped_no_cache_run_goes_on_without_old_replies(run, server):
+    run()
+    server.script = lambda call: failure(401)
+    with pytest.raises(UsageError):
+        run(no_cache=True)
+    assert run().summary.info.usage[0].from_store == 24
+    server.script = lambda call: "Answer: No"
+    assert "without --no-cache" in run(no_cache=True, price=(1, 10), max_cost=0.001).summary.info.partial
+    assert ({line["reply"] for line in run().cases()}, len(server.answered)) == ({"Answer: No"}, 48)
+
+
+def test_a_stop_waits_for_the_replies_on_their_way(run, server):
+    late = slowly(1.5)
+    server.script = lambda call: failure(402) if call.number == 3 else late(call)
+    assert len(list(run(concurrency=4).cases())) == 3
+
+
+def test_max_cost_counts_what_was_billed_for_nothing(run, server):
+    server.script = lambda call: completion(None, "content_filter") if call.number % 2 else "Answer: Yes"
+    run(price=(1, 10), max_cost=0.0021)
+    assert len(server.calls) == 10
+
+
+def test_asking_many_refused_prompts_again_is_no_reason_to_stop(run, server):
+    server.script = lambda call: failure(400) if len(call.prompt) % 4 == 0 else "Answer: Yes"
+    first, second = run(limit=100, concurrency=2), run(limit=100, concurrency=2)
+    assert (second.results, second.summary.info.partial) == (first.results, None)
+    assert len(second.errors) > 20

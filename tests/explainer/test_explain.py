@@ -9,6 +9,7 @@ import bbh_robust
 from bbh_robust import Model, UsageError
 from bbh_robust.explainer.shrinking import find_cause
 from tests.product import cli, lines
+from tests.scripted_server import failure
 
 QUESTION = "While the weather stayed gentle, the farmer carried a basket toward the market on trip {}. Was it a basket?"
 
@@ -112,3 +113,10 @@ def test_a_function_must_be_given_again_for_a_folder(options):
         bbh_robust.explain("run")
     assert bbh_robust.explain("run", model=model, limit=1, quiet=True).words[0].subject == "farmer"
     assert bbh_robust.report("run").explanation == bbh_robust.load("run").explanation is not None
+
+
+def test_calls_that_fail_leave_it_incomplete_and_say_why(server, options):
+    server.script = lambda call: needing("farmer")(call.prompt)
+    report = bbh_robust.run(model="tiny", api_base=server.url, **options)
+    server.script = lambda call: failure(400, "not today")
+    assert "not today" in bbh_robust.explain(report, limit=2, quiet=True).partial

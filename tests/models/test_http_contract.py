@@ -59,6 +59,7 @@ def test_missing_usage_and_unknown_price_are_not_zero(ask):
         (lambda: completion("<think>The answer is Yes", "length"), "TRUNCATED"),
         (lambda: completion(None, "content_filter"), "ADAPTER_ERROR"),
         (lambda: failure(400, "This prompt is against our policy"), "ADAPTER_ERROR"),
+        (lambda: failure(429, "Request too large for tiny on tokens per min (TPM)"), "ADAPTER_ERROR"),
         (lambda: failure(400, "The maximum context length is 9 tokens"), "ADAPTER_ERROR"),
     ],
 )
@@ -165,8 +166,15 @@ def test_a_reasoning_model_needs_no_flags(ask, server):
         assert [*report.signature.decoding.values()] == [{"max_completion_tokens": 16384}]
 
 
-def test_our_own_token_limit_gives_way_to_a_small_context(ask):
-    complaint = "'max_tokens' or 'max_completion_tokens' is too large: 4096. The maximum context length is 2048 tokens"
+@pytest.mark.parametrize(
+    "complaint",
+    [
+        "'max_tokens' or 'max_completion_tokens' is too large: 4096. The maximum context length is 2048 tokens",
+        "A proxy's words. " * 20 + "Over the context length: 90 tokens of input and 4096 tokens for the completion",
+    ],
+    ids=["vllm", "sglang behind a proxy"],
+)
+def test_our_own_token_limit_gives_way_to_a_small_context(ask, complaint):
     _, line = ask(lambda call: failure(400, complaint) if "max_tokens" in call.body else "Answer: Yes")
     assert line["reply"] == "Answer: Yes"
 

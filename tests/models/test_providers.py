@@ -51,6 +51,7 @@ def test_what_litellm_knows_a_model_refuses_is_neither_sent_nor_recorded(server,
 
 def test_another_address_is_another_model(server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "made-up-for-this-test")
+    monkeypatch.setenv("OPENAI_EMBEDDING_API_BASE", f"{server.root}/unrelated")
     for address, name in [("a", "openai/gpt-4o-mini"), ("a", "openai:gpt-4o-mini"), ("b", "gpt-4o-mini")]:
         monkeypatch.setenv("OPENAI_BASE_URL", f"{server.root}/{address}")
         bbh_robust.run(model=name, **ONE)
@@ -76,3 +77,15 @@ def test_a_missing_key_is_found_before_any_model_is_called(server, monkeypatch):
 def test_a_name_without_a_provider_says_what_to_write(in_tmp):
     with pytest.raises(UsageError, match="PROVIDER/NAME"):
         bbh_robust.run(model="my-own-model", **ONE)
+
+
+def test_ollama_takes_its_address_from_its_variable_and_tells_of_truncation(server, monkeypatch):
+    monkeypatch.setenv("OLLAMA_API_BASE", server.root)
+    reply = {"model": "tiny", "message": {"role": "assistant", "content": "So"}, "done": True, "done_reason": "length"}
+    server.script = lambda call: web.json_response(reply)
+    assert next(bbh_robust.run(model="ollama/tiny", **ONE).cases())["failure"] == "TRUNCATED"
+
+
+def test_a_reasoning_effort_that_does_not_exist_is_refused(in_tmp):
+    with pytest.raises(UsageError, match="no reasoning effort 'hgih'"):
+        bbh_robust.estimate(model="anthropic/claude-haiku-4-5", reasoning_effort="hgih", **ONE)

@@ -78,3 +78,13 @@ def test_a_newer_or_damaged_folder_is_refused_clearly(in_tmp):
     manifest.write_text(json.dumps({"format_version": 2}), encoding="utf-8")
     with pytest.raises(UsageError, match="format 2, from a newer"):
         bbh_robust.load(folder)
+
+
+@pytest.mark.parametrize(
+    "damage", [{"input": 1}, {"rate": "x"}, {"chance": 7}, {"edits": [{}]}, {"failure": "OOPS"}, {"task": "x"}]
+)
+def test_a_field_of_the_wrong_kind_is_found_on_opening(in_tmp, damage):
+    report = bbh_robust.run(model=steady, **SMALL)
+    (report.folder / "cases.jsonl").write_text(json.dumps(next(report.cases()) | damage), encoding="utf-8")
+    with pytest.raises(UsageError, match="line 1 is damaged"):
+        bbh_robust.load(report.folder)
