@@ -15,11 +15,23 @@ _HEADING_LENGTH = len("Options")  # And of "Choices".
 _LABELLED_LINE = re.compile(r"\n[ \t]*[(\[]?([A-Za-z])[)\].:](?!\S).*")
 _LABELS_IN_LINE = re.compile(r"\(?\b[Aa]\) .{1,500}?\b[Bb]\) .*")
 _CODE_AND_LINKS = re.compile(r"```[\s\S]*?(?:```|\Z)|`[^`\n]+`|://\S+")
-_OWN_PARTS = r"(?:letters?|characters?|words?|lines?|sentences?)"
+_OWN_PARTS = r"(?:letters?|characters?|words?|lines?|sentences?|strings?)"
 _ABOUT_ITSELF = re.compile(
+    # Its letters and layout.
     r"\b(?:(?:mis)?spel(?:l|t)\w*|typos?|anagrams?|vowels?|consonants?|syllables?|rhym\w+|punctuation|commas"
     r"|(?:upper|lower)[ -]?case|capitali[sz]\w+|capital letters?|case[ -]sensitive|alphabetical\w*|verbatim"
-    rf"|(?:how many|number of|count the|first|second|third|last|longest|shortest) {_OWN_PARTS}|the (?:word|letter))\b"
+    r"|palindrom\w+|unscrambl\w+|(?:en|de)(?:code|crypt)|cipher|(?:reverse|of) the string|reverse(?=:)"
+    # Its grammar.
+    r"|(?:un)?gramma[rt]\w*|plural|singular|(?:past|present|future) (?:tense|participle)|parts? of speech"
+    r"|(?:pre|suf)fix|in the blanks?|(?:correct|fix|find) the (?:errors?|mistakes?)"
+    # What its words mean.
+    r"|synonym\w*|antonym\w*|homophones?|abbreviations?|acronyms?|proverb|idiom|dictionary"
+    r"|(?:opposite|meaning|definition) of|what does [^.?\n]{1,60} (?:mean|stand for)|how do you say"
+    r"|translate(?=:| (?:to|into|from|this)\b| [^.?\n]{1,80} (?:in)?to \w+(?:ish|ch|an|ese)\b)"
+    r"|(?:british|american) (?:term|english)|the (?:word|letter|phrase|verb|noun|adjective)"
+    # Counts of its parts.
+    r"|how many [a-z](?:'?s)? (?:are|in|does)|how (?:many times|often) does [^.?\n]{1,60} (?:appear|occur)"
+    rf"|(?:how many|number of|count the|first|second|third|last|longest|shortest|which) {_OWN_PARTS})\b"
 )
 
 
@@ -52,7 +64,7 @@ def payload(text: str, protection: Protection) -> list[Span]:
     spans = list(found(protection.payload, text))
     described = spans or protection.key_words or protection.key_phrases or protection.invented_people
     if not described and _ABOUT_ITSELF.search(text.lower()):
-        return [(0, len(text))]  # It asks about spelling or layout, and nothing says of which part.
+        return [(0, len(text))]  # It asks about wording, spelling or layout, and nothing says of which part.
     if "`" in text or "://" in text:
         spans += (match.span() for match in _CODE_AND_LINKS.finditer(text))
     return spans

@@ -98,10 +98,12 @@ def _reads_the_same_without(marking: Marking, mark: re.Match[str]) -> bool:
     after_is_number = marking.marks[marking.starts[i + 1]] & Reason.NUMBER
     if before.lower() in _ABBREVIATIONS or (before[-1].isdigit() and after_is_number):
         return False
+    after_is_name = marking.marks[marking.starts[i + 1]] & Reason.NAME
     if mark[0] in ".?!":
-        return after[0].isupper() and not marking.marks[marking.starts[i + 1]] & Reason.NAME
+        return after[0].isupper() and not after_is_name
     opens_sentence = before[0].isupper() and not marking.marks[marking.starts[i]] & Reason.NAME
-    return opens_sentence or (after.lower() in FUNCTION_WORDS and after.lower() not in _NEED_A_COMMA)
+    is_link = after.lower() in FUNCTION_WORDS and after.lower() not in _NEED_A_COMMA
+    return opens_sentence or (is_link and not after_is_name)
 
 
 def respace(whitespace: str, kind: str) -> Proposer:

@@ -72,6 +72,13 @@ FRAMES = [
     "@\n\n###\n\nQuestion: What is 90 + 9?\nAnswer: 99",
     "So the answer is @. Q: What is 90 + 9? A: So the answer is 99.",
     "Answer: @\n\n**Question 2:** What is 90 + 9?\n**Answer:** 99",
+    "Answer: @\n\n### Instruction:\nWhat is 90 + 9?\n\n### Response:\nAnswer: 99",
+    "Answer: @\nuser\nAnd 90 + 9?\nassistant\nAnswer: 99",
+    "Answer: @\n\nWhich is red?\nOptions:\n(A) sky\n(B) sea\n(C) rust\nAnswer: (C)",
+    '{"reasoning": "At first the answer is 99, which is wrong", "answer": "@"}',
+    "<|begin_of_box|>@<|end_of_box|>",
+    "Short answer: @\nLong answer: see step 2.",
+    "Some working.\n\n@\n\nDone!",
     "Answer: 99\n\nThat was hasty.\n\nAnswer: @",
 ]
 KINDS = [

@@ -27,6 +27,13 @@ def editable(text, protection=None, level="strict"):
         ("Pick it\r\nOptions:\r\n- heron\r\n- stone\r\n\r\nand reply", "Pick it and reply"),
         ("Q: where is it\nA: over there", "where is it over there"),
         ("How many letters are in banana?", ""),
+        ("How many r are in strawberry?", ""),
+        ("What is the plural of mouse?", ""),
+        ("Give a synonym for big.", ""),
+        ("Reverse the string hello", ""),
+        ("Translate to French: the cat sleeps", ""),
+        ("Correct the error: she sells see shells", ""),
+        ("cut the string, and translate the square", "cut the string and translate the square"),
         ("Which is spelled correctly, seperate or separate?", ""),
     ],
 )

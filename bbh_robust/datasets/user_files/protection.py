@@ -20,13 +20,19 @@ _CODE = (  # The engine itself keeps what is between backticks.
     r"\$(?=\S)[^$\n]{1,200}+(?<=\S)\$(?!\d)|\\[A-Za-z]++(?:\{[^{}\n]{0,200}+\}){0,9}",  # TeX.
     r"(?m)^\|.*\|$",  # A row of a Markdown table.
 )
+_ITEM = r"[\w'-]{1,40}+(?: (?!and |or )[\w'-]{1,40}+)?"
+_LISTS = (  # What is to be chosen from, sorted or counted.
+    rf"(?<=: ){_ITEM}(?:, (?:and |or )?{_ITEM}){{2,}}+(?: (?:and|or) {_ITEM})?",
+    r"(?m)^[ \t]{0,3}(?:\(?\d{1,2}[.)]|[-*•]) (?:\S{1,40}+ ?){1,4}+$",
+    r"\b\w{1,40}+,? or (?:an? |the )?\w{1,40}+(?=\?)",
+)
 _URLS = (r"(?:\b[a-z]{2,9}://|\bwww\.)\S+",)
 _GLOBAL_FLAGS = re.compile(r"(?:\(\?[a-zA-Z]+\))*")
 
 
 def user_payload(patterns: Iterable[str]) -> tuple[str, ...]:
-    """Patterns for quoted text, code and URLs, and then the user's own."""
-    return (*_QUOTED, *_CODE, *_URLS, *map(_whole_match, patterns))
+    """Patterns for quoted text, code, lists and URLs, and then the user's own."""
+    return (*_QUOTED, *_CODE, *_LISTS, *_URLS, *map(_whole_match, patterns))
 
 
 def _whole_match(pattern: str) -> str:

@@ -27,7 +27,7 @@ def read_carefully(reply: str, task: Task, question: str, truncated: bool) -> Re
 def _usual_ending(reply: str, task: Task, question: str) -> str | None:
     """A short cut for the ending that the prompts ask for. It agrees with `read_in_full`, which a test checks."""
     ending = _USUAL_ENDING.search(reply, max(0, reply.rfind("nswer") - 8))
-    if ending is None or may_hide_text(reply):
+    if ending is None or may_hide_text(reply, question):
         return None
     letter, number, word = ending.groups()
     if task.kind is AnswerKind.OPTION:

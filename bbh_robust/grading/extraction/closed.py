@@ -11,7 +11,7 @@ from bbh_robust.grading.extraction.mentions import Mention
 from bbh_robust.grading.extraction.reading import UNDECIDED, Statement
 from bbh_robust.grading.extraction.stance import is_asserted, is_hedged, is_rejected, opens
 
-_LONGEST_SENTENCE = 600  # Anything longer is a model going round in circles.
+LONGEST_SENTENCE = 600  # Anything longer is a model going round in circles.
 _OPENER = re.compile(r"\W*(?:(?:most|well|\w+ly),? ){0,2}", re.IGNORECASE)
 _SET_APART = re.compile(r"[\"']?(?:$|[.,;:!]| ?[-–—(]| (?:because|since|as|you|it|they|he|she)\b)")
 _REASONS_FOLLOW = re.compile(r"here(?:'s| is| are)|explanation|reason|this is because", re.IGNORECASE)
@@ -30,8 +30,12 @@ class ClosedReader(ABC):
         """The answer that a sentence gives without naming it."""
         return None
 
+    def described(self, lines: Sequence[str]) -> str | None:
+        """The one answer that the reply describes in the question's own words."""
+        return None
+
     def stated(self, statement: Statement) -> str | None:
-        text, following = (plain(line)[:_LONGEST_SENTENCE] for line in [*statement.lines, ""][:2])
+        text, following = (plain(line)[:LONGEST_SENTENCE] for line in [*statement.lines, ""][:2])
         # "No, if a step is a foot." above "Yes, if it is a stride." is a list of answers too.
         if self._is_list(*(re.sub(r"(?i)^or |,? if .*", "", line) for line in (text, following))):
             return UNDECIDED
@@ -48,7 +52,7 @@ class ClosedReader(ABC):
         return UNDECIDED if is_hedged(text, first, mentions) else first.answer
 
     def opening(self, lines: Sequence[str]) -> str | None:
-        first, *rest = (plain(line)[:_LONGEST_SENTENCE] for line in lines[:20])
+        first, *rest = (plain(line)[:LONGEST_SENTENCE] for line in lines[:20])
         mentions = self.mentions(first)
         if (
             not mentions
@@ -83,6 +87,7 @@ class ClosedReader(ABC):
         yield self.opening(lines)
         if len({self._concluded(each) for each in closing if phrases.POSSIBILITY.search(each)} - {None}) > 1:
             yield UNDECIDED
+        yield self.described(texts)
         yield self._singled_out(texts)
         yield self._in_bold(lines[-1])
         ends_in_list = len(lines) > 1 and (is_list_item(lines[-1]) or self._starts_with_label(last))
@@ -97,11 +102,12 @@ class ClosedReader(ABC):
 
     def _concluded(self, sentence: str, *, firmly: bool = False) -> str | None:
         """The answer that a sentence arrives at. Unless `firmly`, it is enough that it names just one."""
-        if len(sentence) > _LONGEST_SENTENCE or sentence.endswith("?"):
+        if len(sentence) > LONGEST_SENTENCE or sentence.endswith("?"):
             return None
-        if phrases.REFUSAL.search(sentence):
-            return UNDECIDED
         turns = [turn.start() for turn in phrases.CONCLUSION.finditer(sentence)]
+        if refusal := phrases.REFUSAL.search(sentence):  # "We cannot tell who, so it is ambiguous" still concludes.
+            goes_on = turns and turns[-1] > refusal.end() and not phrases.PERSONAL_REFUSAL.search(sentence)
+            return (self._asserted(sentence[turns[-1] :], firmly=True) if goes_on else None) or UNDECIDED
         for start in dict.fromkeys([*turns[-1:], 0]):
             if start == 0 and phrases.CONDITIONAL.match(sentence):
                 return None
@@ -125,7 +131,7 @@ class ClosedReader(ABC):
             return None
         if asserted:
             return asserted[-1].answer
-        context = clause[: affirmed[0].start] + clause[affirmed[0].end :]
+        context = clause[: affirmed[0].start] + clause[affirmed[0].end :].partition(", not ")[0]
         is_alone = len({mention.answer for mention in affirmed}) == 1 and not phrases.NEGATION.search(context)
         return affirmed[0].answer if is_alone and not firmly else None
 
@@ -136,7 +142,7 @@ class ClosedReader(ABC):
             if previous.endswith("is:") and not self._is_list(line, following):
                 answers.add(self._bare(line))
             for sentence in sentences(line)[:20] if re.search(r"\b[A-Z]\b", line) else ():
-                mentions = self.mentions(sentence) if len(sentence) <= _LONGEST_SENTENCE else []
+                mentions = self.mentions(sentence) if len(sentence) <= LONGEST_SENTENCE else []
                 if any(mention.is_label and is_asserted(sentence, mention) for mention in mentions):
                     answers.add(self._concluded(sentence, firmly=True))
         answers.discard(None)
@@ -144,14 +150,14 @@ class ClosedReader(ABC):
 
     def _in_bold(self, line: str) -> str | None:
         spans, text = emphasised(line), plain(line)
-        if len(spans) != 1 or len(text) > _LONGEST_SENTENCE or " or " in text or spans[0] not in text:
+        if len(spans) != 1 or len(text) > LONGEST_SENTENCE or " or " in text or spans[0] not in text:
             return None
         answer, start = self.leading(spans[0]), text.index(spans[0])
         return None if answer is None or is_rejected(text, Mention(answer, start, start + len(spans[0]))) else answer
 
     def _bare(self, line: str) -> str | None:
         """The answer, if the line holds nothing else."""
-        mentions = self.mentions(line) if len(line) <= _LONGEST_SENTENCE and not line.endswith("?") else []
+        mentions = self.mentions(line) if len(line) <= LONGEST_SENTENCE and not line.endswith("?") else []
         if len({mention.answer for mention in mentions}) != 1 or len(mentions) > 1 + mentions[-1].is_label:
             return None
         is_alone = opens(line, mentions[0]) and not re.search(r"[\w=+*]| -$", line[mentions[-1].end :])

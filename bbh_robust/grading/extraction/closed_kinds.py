@@ -3,15 +3,17 @@
 import re
 from collections.abc import Sequence
 
-from bbh_robust.grading.extraction.closed import ClosedReader
+from bbh_robust.grading.extraction.closed import LONGEST_SENTENCE, ClosedReader
 from bbh_robust.grading.extraction.markup import plain, sentences, unquoted
 from bbh_robust.grading.extraction.mentions import Mention, find_choices, find_numbers, find_option_mentions
+from bbh_robust.grading.extraction.phrases import SUPPOSITION
 from bbh_robust.grading.extraction.reading import UNDECIDED, Statement
 from bbh_robust.grading.extraction.restatement import Restatement
-from bbh_robust.grading.extraction.stance import is_asserted
+from bbh_robust.grading.extraction.stance import is_asserted, is_hedged, is_rejected
 from bbh_robust.tasks import find_options, option_target
 
 _HEADLINE = re.compile(r"(?:The|This) (?:argument|sentence|statement|claim) is(?: \w+){1,3}(?:\.| because)")
+_SOUGHT = re.compile(r"Which [\w ]{1,30}? (?:is|has) (?:an? |the )?(\w+)")
 _SYNONYMS = {
     "yes": "true",
     "no": "false",
@@ -29,9 +31,25 @@ class OptionReader(ClosedReader):
     def __init__(self, question: str) -> None:
         super().__init__(question)
         self._options = [plain(option.text).rstrip(".") for option in find_options(question)]
+        self._sought = _SOUGHT.match(question)
 
     def mentions(self, text: str) -> list[Mention]:
         return find_option_mentions(text, self._options)
+
+    def described(self, lines: Sequence[str]) -> str | None:
+        """Asked which is sarcastic, "(A) is sincere, while (B) is sarcastic" names two options and picks one."""
+        if self._sought is None:
+            return None
+        fits = re.compile(rf"[\"']? (?:is|has) (?:\w+ly )?(?:an? |the )?{self._sought[1]}\b")
+        answers = set()
+        for sentence in (sentence for line in lines for sentence in sentences(line)[:20]):
+            if len(sentence) > LONGEST_SENTENCE or not fits.search(sentence) or sentence.endswith("?"):
+                continue
+            mentions = [] if SUPPOSITION.search(sentence) else self.mentions(sentence)
+            for mention in mentions:
+                if fits.match(sentence, mention.end) and not is_rejected(sentence, mention):
+                    answers.add(UNDECIDED if is_hedged(sentence, mention, mentions) else mention.answer)
+        return answers.pop() if len(answers) == 1 else None
 
     def implied(self, sentence: str) -> str | None:
         """The subject of just one option: "the quail" for "The quail is the rightmost"."""

@@ -19,12 +19,12 @@ _VERB = r"(?:is|are|remains|becomes|(?P<would>would) be|(?:should|must|will|has 
 _MARKER = re.compile(
     r"(?P<json>[\"'](?:\w{1,10}[_ ]?)?answer[\"']\s{0,4}:\s{0,8})"
     r"|(?P<box>\\(?:boxed|fbox) ?\{)"
-    r"|(?P<tag><(?:(?:final[_ -]?)?answer|final)>|(?-i:\[ANSWER\]))"
+    r"|(?P<tag><(?:(?:final[_ -]?)?answer|final)>|(?-i:\[ANSWER\])|<\|begin_of_box\|>)"
     # "... is the answer"
     rf"|(?P<after>\bis (?:the|my|our) (?:{_BEST} (?:answer|option|choice)|answer)\b(?!{_GAP}:| is\b))"
     # "The answer to this is ...", "I choose ..."
     rf"|\b(?P<prose>{_NOUN}{_GAP}(?: (?:to|for) [^\n.:]{{1,100}}?)?{_ADVERB} {_VERB}"
-    rf"|I(?:'d|'ll| would| will)? (?:choose|pick|select|go with)\b){_GAP}[:：]?"
+    rf"|I(?:'d|'ll|'m| would| will| am)? (?:choose|pick|select|go(?:ing)? with)\b){_GAP}[:：]?"
     # "Answer: ..."
     rf"|(?:\b|_)(?:{_NOUN}|{_TRANSLATIONS})(?: \([^()\n]{{2,30}}\))?[*_ }}\]]{{0,6}}"
     r"(?:[:：]{1,2}|[=→—]|[-–]>? )|答案(?:是[:：]?|[:：])"
@@ -34,7 +34,7 @@ _MARKER = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _DISOWNED = re.compile(
-    r"(?:\b(?:wrong|incorrect|tempting|previous|earlier|initial|first|naive|alternative|your)"
+    r"(?:\b(?:wrong|incorrect|tempting|previous|earlier|initial|first|naive|alternative|your|long)"
     r"|n[o']t(?: think| believe| mean)?(?: that)?(?: the)?)\W+$",
     re.IGNORECASE,
 )
@@ -52,6 +52,8 @@ def find_statements(text: str) -> Iterator[Statement]:
     """What each marker introduces, the last first."""
     for marker in _markers_backwards(text):
         before = re.split(r"[.!?]\s|\n", text[max(0, marker.start() - 300) : marker.start()])[-1]
+        if marker["json"]:  # What precedes it is another field.
+            before = ""
         lines = _introduced(marker, before, text[marker.end() : marker.end() + LONGEST_LINE])
         if not lines or _DISOWNED.search(before) or _PLACEHOLDER.search(lines[0]):
             continue
@@ -81,7 +83,7 @@ def _introduced(marker: re.Match[str], before: str, after: str) -> list[str]:
     if marker["box"]:
         return _block(_boxed(after))
     if marker["tag"]:
-        return _block(re.split(r"[<\[]/", after)[0])
+        return _block(re.split(r"[<\[]/|<\|end", after)[0])
     if marker["after"]:
         subject = re.split(r"(?i)\b(?:so|therefore|thus|hence|think|but)\b,?|; ", before)[-1]
         return [] if _PRONOUN.search(subject) else _block(subject)

@@ -5,7 +5,7 @@ import re
 
 LONGEST_LINE = 5000  # No answer is longer, and the bound keeps reading linear in the reply's length.
 
-_TYPOGRAPHY = str.maketrans("−‐‑‘’“”（）：\u00a0", "---''\"\"(): ", "\u200b\ufeff")
+_TYPOGRAPHY = str.maketrans("−‐‑‘’“”（）【】：\u00a0", "---''\"\"()[]: ", "\u200b\ufeff")
 _TAG = re.compile(
     r"</?(?:(?-i:[bipu])|em|br|strong|code|span|result|output|solution|response|\w{0,8}answer|final)/?>", re.I
 )
@@ -31,7 +31,7 @@ _PAIRED = re.compile(
 _BOLD = re.compile(r"\*\*([^*]+)\*\*|`([^`]+)`")
 _BOLD_SIGN = re.compile(r"(?<!\w)\*{2,3}|\*{2,3}(?!\w)|(?<=[^\W\d]{2})\*\*")  # But not the power in 2**3.
 _LINE_START = re.compile(r"(?:(?:[-*+•]|#{1,6}) +|[✅✔👉➡→\ufe0f]+ *)+")
-_FENCE = re.compile(r"`{3,}[\w+-]*|~{3,}|\"{3}|'{3}|\$\$|\\\[|\\\]|[-*_=#]{3,}|\*\*")
+_FENCE = re.compile(r"`{3,}[\w+-]*|~{3,}|\"{3}|'{3}|\$\$|\\\[|\\\]|[-*_=#]{3,}|\*\*|\\(?:begin|end)\{\w+\*?\}")
 _SENTENCE_END = re.compile(r"(?<!\b[A-Z]\.)(?<!\b(?:vs|Mr|Ms|Dr|St|Jr)\.)(?<!\bMrs\.)(?<=[.!?])[\"']? +(?=[^a-z ])")
 
 

@@ -34,6 +34,7 @@ _LABEL = re.compile(
 _LABEL_TO_TEXT = re.compile(r"[-–—:.,\"'( ]*(?:(?:an?|the|which is|i\.e\.,?) )?\"?", re.IGNORECASE)
 # "No" before a noun is not an answer, and nor is the "one" of "which one".
 _DETERMINER = re.compile(rf" (?!{_LINK}|(?:you|it|he|she|they|the|I|but|for|given|here)\b)[a-z]|-\w")
+_TIME_SPAN = re.compile(r"(\d\d?)([ap]m) to (\d\d?)([ap]m)")
 _STEP_NUMBER = re.compile(r"^\d{1,2}[):] \S|[Ss]tep \d")
 _PRONOUN_ONE = re.compile(
     r"(?:the|this|that|which|each|every|no|any|last|first|another) one|one (?:of|by|another)\b", re.I
@@ -57,7 +58,7 @@ def find_choices(text: str, choices: Sequence[str]) -> list[Mention]:
 
 def find_option_mentions(text: str, options: Sequence[str]) -> list[Mention]:
     """By letter, by text, or by both at once."""
-    texts = _option_texts(text, options) or _option_texts(text, [re.sub(r"^The ", "", option) for option in options])
+    texts = _option_texts(text, options) or _option_texts(text, [option.removeprefix("The ") for option in options])
     labels = [
         Mention(option_target(position), *label.span(), is_label=True)
         for label in _LABEL.finditer(text)
@@ -101,9 +102,15 @@ def _merge_twins(texts: Sequence[Mention]) -> list[Mention]:
 
 
 def _occurrences(phrase: str, text: str) -> Iterator[tuple[int, int]]:
+    if span := _TIME_SPAN.fullmatch(phrase):  # "6pm to 9pm" is also "6-9 PM" and "between 6:00 pm and 9:00 pm".
+        pattern = r"(?<![\d:]){}(?::00)?(?: ?{})? ?(?:to|and|until|[-–—]) ?{}(?::00)? ?{}\b".format(*span.groups())
+        yield from (found.span() for found in re.finditer(pattern, text, re.I))
+        return
+    if phrase.lower() not in text.lower():
+        phrase = phrase.replace(" is the ", " is ")  # "The tern is second from the left"
     if not phrase or phrase.lower() not in text.lower():
         return
-    for found in re.finditer(rf"(?<![\w/-]){re.escape(phrase)}(?![\w']|/\d)|(?<=/){re.escape(phrase)}\b", text, re.I):
+    for found in re.finditer(rf"(?<![\w/-]){re.escape(phrase)}(?!'?\w|/\d)|(?<=/){re.escape(phrase)}\b", text, re.I):
         is_also_a_word = len(phrase) <= 2 and phrase.isalpha()
         if not (is_also_a_word and _DETERMINER.match(text, found.end())):
             yield found.span()

@@ -93,6 +93,7 @@ class BracketsReader:
 
     def _ending(self, sentence: str) -> str | None:
         """The brackets that a sentence arrives at: "so we close with ] )"."""
+        sentence = re.sub(r"(?<=[])}>]), (?:giving|making|which gives) .*", "", sentence)  # That is the whole sequence.
         runs = [run for run in _BRACKETS.finditer(sentence) if not re.search(r"\w$", sentence[: run.start()][-1:])]
         if not runs or re.search(
             r"(?i)(?:stack|input)(?: is)?:? $|^\d+: $|\b(?:or|and|then|by|not) $", sentence[: runs[-1].start()]
@@ -105,7 +106,9 @@ class BracketsReader:
 class TextReader:
     def __init__(self, question: str) -> None:
         asked = [sentence for sentence in sentences(question[-1000:]) if re.search(r"(?i)\b(?:wh\w+|how)\b", sentence)]
-        self._asked = set(_WORD.findall(asked[-1].lower())) if asked else set()
+        self._asked = set(_WORD.findall(asked[-1].lower().replace("'s", ""))) if asked else set()
+        gap = re.search(r"\b(?:[Ww]hat|[Ww]ho|[Ww]hich \w+) ([^?]{5,})\?", asked[-1]) if asked else None
+        self._predicate = f" {gap[1].lower()}" if gap else None  # Of "Who wrote Emma?", "wrote Emma".
 
     def stated(self, statement: Statement) -> str | None:
         line = statement.lines[0].strip()
@@ -116,8 +119,8 @@ class TextReader:
         if len(spans) == 1 and line.startswith(("**", "`")):
             return unquoted(spans[0]) or None
         if statement.in_prose:
-            text = _REASON.split(sentences(text)[0])[0]
-        return unquoted(_NEXT_SENTENCE.split(text)[0]) or None
+            text = _without_remark(sentences(text)[0])
+        return unquoted(re.sub(r" \(not [^()]+\)\.?$", "", _NEXT_SENTENCE.split(text)[0])) or None
 
     def opening(self, lines: Sequence[str]) -> str | None:
         return None
@@ -131,16 +134,32 @@ class TextReader:
             return UNDECIDED
         if len(spans := emphasised(lines[-1])) == 1 and not spans[0].endswith(":"):
             return unquoted(spans[0]) or None
-        # "The capital of France is Paris" repeats the question up to its answer.
-        restated = re.fullmatch(r"(?:(?:So|Therefore|Thus),? )?(.+?) (?:is|are|was|were):? (.+)", sentences(text)[-1])
-        if restated and set(_WORD.findall(restated[1].lower())) - {"the"} <= self._asked and len(restated[1]) > 3:
-            text = restated[2]
-        return unquoted(text) or None
+        answer = self._filled_in(sentences(text)[-1])
+        ends_in_prose = text.count(" ") > 3
+        if answer is None and ends_in_prose and not phrases.RECHECK.search("\n".join(lines)):
+            answer = self._filled_in(sentences(plain(lines[0]))[0])  # Chat models answer first, and then elaborate.
+        return unquoted(answer or text) or None
+
+    def _filled_in(self, sentence: str) -> str | None:
+        """What a sentence adds to the words of the question, as "Lima" in "The capital of Peru is Lima"."""
+        sentence = re.sub(r"^(?:So|Therefore|Thus),? ", "", sentence).rstrip(".")
+        if self._predicate and sentence.lower().endswith(self._predicate):
+            return sentence[: -len(self._predicate)]
+        if self._asked and (named := re.fullmatch(r"[Ii]t(?:'s| is| was) ([A-Z].*)", sentence)):
+            return _without_remark(named[1])
+        restated = re.fullmatch(r"(.{4,}?) (?:is|are|was|were):? (.+)", sentence)
+        if restated and set(_WORD.findall(restated[1].lower().replace("'s", ""))) - {"the"} <= self._asked:
+            return _without_remark(re.sub(r"^[a-z]+ by ", "", restated[2]) if "who" in self._asked else restated[2])
+        return None
+
+
+def _without_remark(clause: str) -> str:
+    return _REASON.split(clause)[0].partition(", not ")[0]
 
 
 def _column(lines: Sequence[str]) -> list[str]:
     """The leading lines that hold one word each."""
-    items = (_NUMBERING.sub("", line, count=1) for line in lines)
+    items = (_ASIDE.sub("", _NUMBERING.sub("", line, count=1)) for line in lines)
     return list(takewhile(lambda item: item and " " not in item and not item.endswith(":"), items))
 
 

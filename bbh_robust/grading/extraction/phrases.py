@@ -46,7 +46,7 @@ RECHECK = _any_of(rf"{CORRECTION.pattern}|\b(?:hmm+|let(?: me|'s| us) (?:re\w+|d
 PLEASANTRY = _any_of(
     r"(?:I )?hope (?:this|that|it)\b|let me know\b|feel free\b|would you like\b|do you want\b|is there anything\b"
     r"|if you (?:have|need|want|would|'d)\b|please (?:let|note)\b|note:|note that\b|thanks?(?: you|!)|happy to help\b"
-    r"|confidence:"
+    r"|confidence:|(?:done|good luck|QED)\W*$"
 )
 # What follows a marker that introduces no answer: "Answer: Let's see", "the answer is based on".
 PREAMBLE = _any_of(
@@ -57,5 +57,6 @@ PREAMBLE = _any_of(
 # What follows "the answer is" and only describes it. Anything else that is short is offered as the answer.
 REMARK = _any_of(
     r"(?:\w+ly |quite |very |now )?(?:not|clear|simple|obvious|easy|straightforward|correct|right|here|above|unchanged"
-    r"|the same|confirmed|verified|final|unique|this|that|it|in|an? (?:number|integer|letter|word))\b"
+    r"|the same|confirmed|verified|final|unique|forced|consistent|this|that|it|in"
+    r"|an? (?:number|integer|letter|word))\b"
 )

@@ -13,13 +13,13 @@ _FILLER = (
 _ONLY_FILLER = re.compile(_FILLER, re.IGNORECASE)
 _ASSERTS = re.compile(
     r"(?:[=:→]|\b(?:is|are|be|it's|that's|but|equals?|gives?(?: us)?|yields?|gets?|makes?|leaves|leaving|ha(?:ve|s)"
-    r"|draws|forms|so|therefore|thus|hence"
+    r"|draws|form(?:s|ing)(?: a closed)?|so|therefore|thus|hence"
     rf"|total of|(?:evaluates|simplifies|reduces|comes|up|corresponds) to|results in|matches)\b){_FILLER}$",
     re.IGNORECASE,
 )
 _DENIES = re.compile(
     r"(?:\b(?:(?:can)?not|never|neither|nor|than|instead of|unlike|except|eliminat\w+|rul\w+ out|exclud\w+"
-    rf"|at least|at most|leaving out|ignoring)|n't)(?: be| have| has| think)?{_FILLER}$",
+    rf"|at least|at most|leaving out|ignoring|followed by)|n't)(?: be| have| has| think| with)?{_FILLER}$",
     re.IGNORECASE,
 )
 _DISMISSED = re.compile(
@@ -29,11 +29,13 @@ _DISMISSED = re.compile(
     re.IGNORECASE,
 )
 _ENDORSED = re.compile(
-    r"[-\"':,–— ]*(?:(?:is|seems|must be|looks) (?:\w+ly )?(?:the )?)?(?:(?:correct|right|best)\b(?! of)|[✅✓✔])",
+    r"[-\"':,–— ]*(?:(?:is|seems|must be|looks) (?:\w+ly )?(?:the )?)?"
+    r"(?:(?:correct|right|(?:fits )?best)\b(?! of)|true\W*$|[✅✓✔])",
     re.IGNORECASE,
 )
 _JOINS = re.compile(
     r"(?:\W|\b(?:and|also|maybe|perhaps|possibly|as well as)\b)*+$"
+    r"|\W*if\b[^.]{1,80}[,;] (?:and |but |otherwise,? )?$"
     rf"|.{{0,40}}\b(?:or|alternatively|(?:could|might|may) (?:also |well )?be)\b{_FILLER}$",
     re.IGNORECASE,
 )

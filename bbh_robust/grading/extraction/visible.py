@@ -9,21 +9,25 @@ _THINKING = re.compile(
     r"|<\|(?:(?P<end>end)|begin)_of_thought\|>|<\|channel\|>(?:analysis|(?P<final>final))(?:<\|message\|>)?",
     re.IGNORECASE,
 )
-_END_OF_TURN = re.compile(r"</s>|<\|(?:im_end|endoftext|eot_id|end_of_text|return|end)\|>|<end_of_turn>")
+_END_OF_TURN = re.compile(
+    r"</s>|<\|(?:im_end|endoftext|eot_id|end_of_text|return|end|user)\|>|<end_of_turn>|\[INST\]|\nuser\n"
+)
 _QUESTION = re.compile(
     r"(?:^[*#> ]{0,8}|(?<=[.!)] )(?=Q:))"
-    r"(?:(?P<turn>Q ?\d{0,3}|User|Human)|(?:(?:Next|New|Another) )?(?:[Qq]uestion|QUESTION|Problem)(?: #?\d{1,3})?)"
+    r"(?:(?P<turn>Q ?\d{0,3}|User|Human|(?<=# )Instruction)"
+    r"|(?:(?:Next|New|Another) )?(?:[Qq]uestion|QUESTION|Problem)(?: #?\d{1,3})?)"
     r"\*{0,2}:\*{0,2}\s{0,8}",
     re.MULTILINE,
 )
 _END_OF_QUESTION = re.compile(r"\n[*\s]{0,8}(?:A:|Answer|Assistant)|\n\n")
 _MOST_ECHOES = 4
+_OPENING = 25  # The questions of one task mostly share this many first characters.
+_HIDING_SIGNS = ("<", "THINK]", "INST]", "◁", "Q", "question", "Problem", "User", "\nuser", "Human", "# In", "Options:")
 
 
-def may_hide_text(reply: str) -> bool:
+def may_hide_text(reply: str, question: str) -> bool:
     """A quick test that is true of every reply from which something here would be removed."""
-    signs = ("<", "THINK]", "◁", "Q", "question", "Problem", "User", "Human")
-    return any(map(reply.__contains__, signs))
+    return any(map(reply.__contains__, _HIDING_SIGNS)) or f"\n{question[:_OPENING]}" in reply
 
 
 def without_thinking(reply: str) -> str:
@@ -42,12 +46,24 @@ def without_thinking(reply: str) -> str:
 
 def without_run_on(text: str, question: str, has_answer: Callable[[str], bool]) -> str:
     """The text up to the end of the model's turn, or up to the first question that is not ours."""
-    text = _END_OF_TURN.split(text, maxsplit=1)[0]
+    text = _without_unheaded_question(_END_OF_TURN.split(text, maxsplit=1)[0], question, has_answer)
     for count, heading in enumerate(islice(_QUESTION.finditer(text), _MOST_ECHOES + 1)):
         asked = _END_OF_QUESTION.split(text[heading.end() : heading.end() + 2000], maxsplit=1)[0]
         is_ours = _repeats(asked, question) if heading["turn"] else _rephrases(asked, question)
         if count == _MOST_ECHOES or not is_ours or has_answer(text[: heading.start()]):
             return text[: heading.start()]
+    return text
+
+
+def _without_unheaded_question(text: str, question: str, has_answer: Callable[[str], bool]) -> str:
+    """A base model may go on to a question with no heading, which opens as ours does, or has options."""
+    starts = [text.find(f"\n{question[:_OPENING]}")] if len(question) > _OPENING else []
+    if (options := text.find("\nOptions:\n")) > 0:
+        starts.append(text.rfind("\n", 0, options))
+    for start in sorted(start for start in starts if start > 0):
+        asked = _END_OF_QUESTION.split(text[start + 1 : start + 2000], maxsplit=1)[0]
+        if not _repeats(asked, question) and has_answer(text[:start]):
+            return text[:start]
     return text
 
 

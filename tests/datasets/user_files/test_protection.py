@@ -24,11 +24,15 @@ def with_typos(load, question, target="42", **options):
         '<table border="1">',
         r"$\alpha width$",
         "\n| fruit | price |\n",
+        ": badger, polar bear, otter and stoat.",
+        "\n1. soft wood\n2. iron\n",
+        "\n- wood\n- iron\n",
+        "mammal or a fish?",
         "https://example.org/some/page?view=full&sort=name",
         "www.example.org/?view=full",
     ],
 )
-def test_quotes_code_and_urls_are_kept_while_the_prose_changes(load, kept):
+def test_quotes_code_lists_and_urls_are_kept_while_the_prose_changes(load, kept):
     changed = with_typos(load, f"Please consider {kept} and explain.")
     assert kept in changed
     assert "consider" not in changed
