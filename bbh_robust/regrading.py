@@ -23,6 +23,7 @@ from bbh_robust.settings.loading import forget, given_values, load_settings
 from bbh_robust.settings.run import REPORT_SETTINGS, names_in
 
 T = TypeVar("T")
+_AS_TOLD = "Reply files record no seed or protection, so the signature has those that `score` was given."
 _JUDGE_SERVER = ("judge_api_base", "judge_api_key_env")
 
 
@@ -46,6 +47,7 @@ def score_replies(paths: Sequence[Path], settings: Settings) -> Report:
                 samples=len({each.sample for each in exchanges}),
             )
             notices, halt = (*dataset.notices, *replies.notices), session.engine.halt
+            notices += (_AS_TOLD,) * any(each.variant.edits for each in exchanges)
             info = RunInfo(signature, now(), (), session.judge_usage(), notices, halt.summary, dataset.task_sizes)
         return conclude(Run(folder, Manifest(info, forget(settings, "model"), tasks), transcript), gate, halt)
 

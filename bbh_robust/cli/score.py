@@ -12,7 +12,7 @@ from bbh_robust.settings.run import REPORT_SETTINGS, names_in
 
 @with_settings(
     *REPORT_SETTINGS,
-    *("dataset", "data", "seed", "difficulty", *names_in("Your own data")),
+    *("dataset", "data", "seed", "protect", "difficulty", *names_in("Your own data")),
     limit="For --dataset fresh: the --limit that made the questions.",
 )
 def command(

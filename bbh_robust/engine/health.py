@@ -42,7 +42,7 @@ class Health:
         if isinstance(error, UnreachableError):
             left = (PATIENCE_IN_OUTAGE if self._worked else PATIENCE_AT_START) - lasted
             if left <= 0:
-                raise FatalError(f"{error}. Check that the server is running, and its address.")
+                raise FatalError(f"{str(error).rstrip('.')}. Check that the server is running, and its address.")
             return left
         if isinstance(error, RateLimitError) and lasted > PATIENCE_WITH_LIMITS:
             raise FatalError(f"nothing but rate limits for {lasted:.0f} s ({error}). Check the quota, or set --rpm.")

@@ -22,7 +22,6 @@ def served(server):
     return {"model": "tiny", "api_base": server.url, "out": "run"} | SMALL
 
 
-@pytest.mark.xdist_group("local models")
 def test_a_first_run_works_with_no_key_and_no_dataset(in_tmp):
     done = cli("run", perturb="dyslexia_word_swap", limit=15)
     (folder,) = (in_tmp / "reports").iterdir()

@@ -32,8 +32,6 @@ QUESTIONS = [
 ]
 GREEDY = {"max_tokens": 14, "temperature": 0}
 
-pytestmark = pytest.mark.xdist_group("local models")
-
 
 def generator(name, is_complete=lambda text: False, **settings):
     return Generator(name, Model(name=f"hf:{name}", **settings), is_complete, Event())
