@@ -21,24 +21,26 @@ class Progress:
             print(notice, file=sys.stderr, flush=True)
 
     @contextmanager
-    def bar(self, title: str, total: int) -> Iterator[Callable[[], object]]:
+    def bar(self, title: str, total: int) -> Iterator[Callable[..., object]]:
         """A bar in a terminal; in a log, a line now and then. Yields the function that advances it."""
         if self._quiet or not total:
-            yield lambda: None
+            yield lambda steps=1: None
         elif sys.stderr.isatty() or "ipykernel" in sys.modules:
-            with tqdm(total=total, desc=title[-30:], bar_format=_BAR, dynamic_ncols=True, smoothing=0.02) as bar:
+            with tqdm(
+                total=total, desc=title[-30:], bar_format=_BAR, dynamic_ncols=True, smoothing=0.02, miniters=0
+            ) as bar:
                 yield bar.update
         else:
             yield self._log_lines(title, total)
 
-    def _log_lines(self, title: str, total: int) -> Callable[[], None]:
+    def _log_lines(self, title: str, total: int) -> Callable[..., None]:
         done, started = 0, time.monotonic()
         shown = started
 
-        def advance() -> None:
+        def advance(steps: int = 1) -> None:
             nonlocal done, shown
-            done, now = done + 1, time.monotonic()
-            if done == total or now - shown >= _LOG_SECONDS:
+            done, now = done + steps, time.monotonic()
+            if (steps and done == total) or now - shown >= _LOG_SECONDS:
                 shown = now
                 self.say(tqdm.format_meter(done, total, now - started, prefix=title, bar_format=_LINE))
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from bbh_robust.engine import Asker, Engine, Halt
 from bbh_robust.grading import Grader, GradingOptions, answer_is_complete
+from bbh_robust.grading.judge import read_verdict
 from bbh_robust.progress import Progress
 from bbh_robust.provenance import Signature, Usage
 from bbh_robust.records import Exchange, Reply, Request, Verdict
@@ -85,6 +86,7 @@ class Session:
 
     def _ask_judge(self, requests: Sequence[Request]) -> list[Reply]:
         assert self.judge
+        self.judge.retire_unusable(requests, lambda reply: isinstance(read_verdict(reply), bool))
         return self.engine.ask(self.judge, requests)
 
 

@@ -57,6 +57,9 @@ class Store:
         ]
         self._write("INSERT INTO replies VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)", rows)
 
+    def retire(self, keys: Iterable[bytes]) -> None:
+        self._write("UPDATE replies SET retired = 1 WHERE key = ?", ((key,) for key in keys))
+
     def retire_hidden(self, keys: Iterable[bytes]) -> None:
         """Hides for good what `only_new` hides of these, so that a later run does not mix old replies with new."""
         if self._floor:

@@ -5,7 +5,7 @@ import hashlib
 import json
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -65,6 +65,11 @@ class Asker:
             first.setdefault(key, position)
         missing = deque(position for key, position in first.items() if not self._store.has(key))
         return Job(request_at, keys, missing, len(first) - len(missing))
+
+    def retire_unusable(self, requests: Iterable[Request], usable: Callable[[Reply], bool]) -> None:
+        """So that what an earlier run could not use is asked again, once."""
+        earlier = (key for key in map(self.key, requests) if not self.meter.was_paid(key))
+        self._store.retire([key for key in earlier if (reply := self._store.get(key)) and not usable(reply)])
 
     def has_any(self, job: Job) -> bool:
         return any(map(self._store.has, job.keys))

@@ -24,6 +24,9 @@ class Meter:
     def paid(self, key: bytes) -> None:
         self._paid_now.add(key)
 
+    def was_paid(self, key: bytes) -> bool:
+        return key in self._paid_now
+
     def count(self, key: bytes, reply: Reply) -> None:
         new = key in self._paid_now
         self._replies += 1

@@ -59,7 +59,7 @@ class _Rounds:
         self._session, self._asker, self._tasks = session, asker, run.manifest.tasks
         self._prompter, self._samples = Prompter(run.manifest.info.signature.prompt), session.settings.samples
 
-    def lead(self, inquiries: Sequence[Inquiry], budget: int, advance: Callable[[], object]) -> int:
+    def lead(self, inquiries: Sequence[Inquiry], budget: int, advance: Callable[[int], object]) -> int:
         """Returns how many new calls it made."""
         meter, halt = self._asker.meter, self._session.engine.halt
         while not halt.cause and (trials := (budget - meter.calls) // self._samples) > 0:
@@ -71,8 +71,7 @@ class _Rounds:
                 if verdict.correct is not None or not halt.cause:
                     inquiry.calls += self._samples
                     inquiry.learn(verdict)
-                if inquiry.trial is None:
-                    advance()
+                advance(int(inquiry.trial is None))
         return meter.calls
 
     def _try(self, inquiries: Sequence[Inquiry]) -> list[Verdict]:

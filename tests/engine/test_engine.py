@@ -190,3 +190,10 @@ def test_asking_many_refused_prompts_again_is_no_reason_to_stop(run, server):
     first, second = run(limit=100, concurrency=2), run(limit=100, concurrency=2)
     assert (second.results, second.summary.info.partial) == (first.results, None)
     assert len(second.errors) > 20
+
+
+def test_an_unreadable_verdict_is_asked_again_by_the_next_run(run, server):
+    for verdict, excluded, calls in [("Hard to say.", 24, 48), ("CORRECT", 0, 72), ("INCORRECT", 0, 72)]:
+        server.script = lambda call, verdict=verdict: "Answer: Yes" if call.body["model"] == "tiny" else verdict
+        report = run(metric="judge", judge_model="wise", judge_api_base=server.url)
+        assert (len(report.errors), len(server.calls)) == (excluded, calls)
