@@ -19,7 +19,7 @@ from bbh_robust.records import Exchange, Request
 from bbh_robust.run_folder import Manifest, Run, claim_folder, write_cases, write_manifest
 from bbh_robust.run_folder.explanation import forget_explanation
 from bbh_robust.run_folder.manifest import MANIFEST, read_manifest
-from bbh_robust.session import Session, open_session
+from bbh_robust.session import Session, new_halt, open_session
 from bbh_robust.settings import Model, Settings
 from bbh_robust.settings.run import DEFAULT_MODEL, DEFAULT_SAMPLE
 
@@ -27,27 +27,28 @@ Work = Sequence[tuple[Asker, Job]]
 
 
 def execute(settings: Settings, halt: Halt | None = None) -> Report:
-    progress = Progress(quiet=settings.quiet)
+    halt = halt or new_halt(settings)
     with claim_folder(settings.out, settings.models()[0].title) as folder:
         _refuse_another_shards_folder(folder, settings)
         gate = build_gate(settings)
-        settings, questions = settle(settings, progress)
-        dataset = questions.dataset
-        with open_session(settings, dataset.tasks, halt) as session:
-            work = plan(session, questions)
-            session.engine.check()
-            if gate and gate.baseline:
-                require_comparable([gate.baseline[0].signature, _info(session, questions, work).signature])
-            _ask(session, work)
-            _refuse_to_report_nothing(session.engine.halt, work)
-            size = sum(len(job.keys) for _, job in work)
-            transcript = write_cases(folder, session.grade(_exchanges(questions, settings.samples, work), size))
-            if len(transcript) < size:
-                session.engine.halt.set(
-                    Cause.FAULT, "Another run, with --no-cache, retired some of the stored replies."
-                )
-            manifest = Manifest(_info(session, questions, work), settings, dataset.tasks)
-        return conclude(Run(folder, manifest, transcript), gate, session.engine.halt)
+        return conclude(_ask_and_grade(settings, folder, gate, halt), gate, halt)
+
+
+def _ask_and_grade(settings: Settings, folder: Path, gate: Gate | None, halt: Halt) -> Run:
+    """The questions are let go when this returns, so that the reports are made in their room."""
+    settings, questions = settle(settings, Progress(quiet=settings.quiet))
+    with open_session(settings, questions.dataset.tasks, halt) as session:
+        work = plan(session, questions)
+        session.engine.check()
+        if gate and gate.baseline:
+            require_comparable([gate.baseline[0].signature, _info(session, questions, work).signature])
+        _ask(session, work)
+        _refuse_to_report_nothing(halt, work)
+        size = sum(len(job.keys) for _, job in work)
+        transcript = write_cases(folder, session.grade(_exchanges(questions, settings.samples, work), size))
+        if len(transcript) < size:
+            halt.set(Cause.FAULT, "Another run, with --no-cache, retired some of the stored replies.")
+        return Run(folder, Manifest(_info(session, questions, work), settings, questions.dataset.tasks), transcript)
 
 
 def conclude(run: Run, gate: Gate | None, halt: Halt) -> Report:

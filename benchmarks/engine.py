@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from statistics import median
 
 from measuring import COMMAND, Cost, measure, verdict
 
@@ -73,10 +74,11 @@ def lm_eval(url: str, prompts: Path) -> Cost:
 
 def start_up() -> list[bool]:
     with tempfile.TemporaryDirectory() as scratch:
-        perturbing = measure([*COMMAND, "perturb", "--data", arguments.data, "--output", f"{scratch}/suite.jsonl"])
+        perturb = [*COMMAND, "perturb", "--data", arguments.data, "--output", f"{scratch}/suite.jsonl"]
+        perturbing = median(measure(perturb).cpu for _ in range(5))
     return [
-        verdict("seconds for --help", measure([*COMMAND, "--help"]).wall, 0.5),
-        verdict("CPU seconds to perturb all of BBH", perturbing.cpu, 5),
+        verdict("seconds for --help", median(measure([*COMMAND, "--help"]).wall for _ in range(5)), 0.5),
+        verdict("CPU seconds to perturb all of BBH", perturbing, 5),
     ]
 
 
