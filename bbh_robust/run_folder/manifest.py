@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -55,11 +56,12 @@ def read_manifest(folder: Path) -> Manifest:
             raise UsageError(
                 f"{folder} has format {content['format_version']}, from a newer bbh-robust. Upgrade to open it."
             )
+        datetime.fromisoformat(content["info"]["created"])
         return Manifest(
             TypeAdapter(RunInfo).validate_python(content["info"]),
             Settings.model_validate(content["settings"]),
             {fields["name"]: _task(fields) for fields in content["tasks"]},
-            tuple(content["functions"]),
+            TypeAdapter(tuple[str, ...]).validate_python(content["functions"]),
         )
     except (ValueError, LookupError, TypeError, RecursionError) as error:
         raise UsageError(

@@ -88,3 +88,11 @@ def test_a_field_of_the_wrong_kind_is_found_on_opening(in_tmp, damage):
     (report.folder / "cases.jsonl").write_text(json.dumps(next(report.cases()) | damage), encoding="utf-8")
     with pytest.raises(UsageError, match="line 1 is damaged"):
         bbh_robust.load(report.folder)
+
+
+@pytest.mark.parametrize(("sound", "damaged"), [('"steady"\n ]', "[1]]"), ('"created": "', '"created": "\\ud800')])
+def test_a_damaged_manifest_is_found_on_opening(in_tmp, sound, damaged):
+    manifest = bbh_robust.run(model=steady, **SMALL).folder / "run.json"
+    manifest.write_text(manifest.read_text(encoding="utf-8").replace(sound, damaged), encoding="utf-8")
+    with pytest.raises(UsageError, match=r"run\.json is damaged"):
+        bbh_robust.load(manifest.parent)
