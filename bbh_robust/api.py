@@ -5,31 +5,31 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
-from bbh_robust import analysis, datasets, reporting
+from bbh_robust import analysis, benchmarks, reporting
 from bbh_robust.analysis import Comparison, Result
-from bbh_robust.catalogue import choices
-from bbh_robust.engine import Cause
-from bbh_robust.errors import UsageError
-from bbh_robust.estimating import Estimate, estimate_run
-from bbh_robust.explainer import DEFAULT_BUDGET, DEFAULT_LIMIT, explain_run
-from bbh_robust.gating import build_gate
+from bbh_robust.asking import Cause
+from bbh_robust.asking.backends.function import callers_loop
+from bbh_robust.commands.estimate import Estimate, estimate_run
+from bbh_robust.commands.evaluation import new_halt
+from bbh_robust.commands.explain import DEFAULT_BUDGET, DEFAULT_LIMIT, explain_run
+from bbh_robust.commands.gating import build_gate
+from bbh_robust.commands.listing import choices
+from bbh_robust.commands.outcome import Interrupted, Report, publish, run_of
+from bbh_robust.commands.planning import prepare_questions
+from bbh_robust.commands.report import report_again, score_replies
+from bbh_robust.commands.run import execute
+from bbh_robust.core.errors import UsageError
+from bbh_robust.core.progress import Progress
+from bbh_robust.core.provenance import Explanation
+from bbh_robust.core.records import ORIGINAL
 from bbh_robust.grading import Attempt, majority
-from bbh_robust.models.function import callers_loop
-from bbh_robust.outcome import Interrupted, Report, publish, run_of
-from bbh_robust.progress import Progress
-from bbh_robust.prompts import Prompter
-from bbh_robust.provenance import Explanation
-from bbh_robust.questions import prepare_questions
-from bbh_robust.records import ORIGINAL
-from bbh_robust.regrading import report_again, score_replies
-from bbh_robust.run_folder import Run, claim_folder, read_run, replacing, writing_to
-from bbh_robust.run_folder.explanation import read_explanation, write_explanation, write_findings
-from bbh_robust.run_folder.lines import encode, variant_fields
-from bbh_robust.runner import execute
-from bbh_robust.session import new_halt
+from bbh_robust.runs import Run, claim_folder, read_run, replacing, writing_to
+from bbh_robust.runs.explanation import read_explanation, write_explanation, write_findings
+from bbh_robust.runs.lines import encode, variant_fields
 from bbh_robust.settings import Model, Options
 from bbh_robust.settings.loading import forget, load_settings
 from bbh_robust.suite import Suite
+from bbh_robust.suite.prompts import Prompter
 
 # ruff: noqa: F401  # `bbh_robust` hands on the names that are imported here.
 RunLike = str | Path | Report
@@ -142,7 +142,7 @@ def explain(
 
 def download(dataset: str = "bbh", *, source: str | Path | None = None, quiet: bool = False) -> Path:
     """Fetch a dataset at its pinned commit, from upstream or from a mirror's URL or folder. Returns where it is."""
-    return datasets.download(dataset, None if source is None else str(source), progress=not quiet)
+    return benchmarks.download(dataset, None if source is None else str(source), progress=not quiet)
 
 
 def _open(run: RunLike) -> Run:

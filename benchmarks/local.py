@@ -13,9 +13,9 @@ import transformers
 from measuring import verdict
 
 import bbh_robust
-from bbh_robust.datasets import load_dataset
+from bbh_robust.benchmarks import load_dataset
 from bbh_robust.grading import extract_answer
-from bbh_robust.prompts import Prompter
+from bbh_robust.suite.prompts import Prompter
 
 BATCH = 16
 

@@ -1,7 +1,16 @@
 """An edit, and how edits make a new text."""
 
 from collections.abc import Iterable
+from enum import StrEnum
 from typing import NamedTuple
+
+
+class LinkedKind(StrEnum):
+    """Kinds of edit that keep the right answer only if all of them are made, as with a renaming or a shuffle."""
+
+    MOVED_OPTION = "moved option"
+    OPTION_LABEL = "option label"
+    NEW_NAME = "new name"
 
 
 class Edit(NamedTuple):
@@ -11,6 +20,10 @@ class Edit(NamedTuple):
     end: int
     replacement: str
     kind: str = ""  # What sort of slip this is, in a word or two: "dropped letter", "homophone".
+
+    @property
+    def linked(self) -> bool:
+        return self.kind in tuple(LinkedKind)
 
 
 def apply_edits(text: str, edits: Iterable[Edit]) -> str:

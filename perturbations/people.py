@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from random import Random
 
-from perturbations.edits import Edit
+from perturbations.edits import Edit, LinkedKind
 from perturbations.marking import Marking
 from perturbations.passage import Passage
 from perturbations.protection import Reason
@@ -21,7 +21,7 @@ def rename_people(passage: Passage, rng: Random) -> Iterator[Edit]:
     """Each person is renamed everywhere or nowhere, keeps their gender, and gets a name that nobody else has."""
     if not passage.protection.invented_people:
         return
-    marking = passage.marking
+    marking, kind = passage.marking, LinkedKind.NEW_NAME.value
     present = {part for word in marking.vocabulary for part in parts(word)}
     has_pronouns = not present.isdisjoint(_GENDERED)
     unused = {
@@ -36,7 +36,7 @@ def rename_people(passage: Passage, rng: Random) -> Iterator[Edit]:
         else:
             continue
         if all(_stands_alone(passage, name, i) for i in places) and (new := next(unused[gender], None)):
-            edits = [Edit(marking.starts[i], marking.starts[i] + len(name), new, "new name") for i in places]
+            edits = [Edit(marking.starts[i], marking.starts[i] + len(name), new, kind) for i in places]
             if all(map(passage.allows, edits)):
                 yield from edits
 

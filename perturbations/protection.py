@@ -17,6 +17,7 @@ class Protection:
     key_phrases: tuple[str, ...] = ()  # Regular expressions, as for the payload. What they find are key words.
     invented_people: bool = False  # The answer needs no knowledge of the people named, so they may be renamed.
     rules_out: frozenset[str] = frozenset()  # Names of perturbations that could change the answer to such a text.
+    also_keep: tuple[str, ...] = ()  # Kept like the payload, but never taken for the part that a question asks about.
 
 
 class Reason(IntFlag):

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 
-class StableRandom(Random):
+class Dice(Random):
     """Python promises that `random()` repeats for a seed, and nothing else, so the usual draws are built on it."""
 
     def choice(self, seq: Any) -> Any:
@@ -23,11 +23,23 @@ class StableRandom(Random):
     def shuffle(self, x: Any) -> None:
         x[:] = in_random_order(x, self)
 
+    def chance(self, probability: float) -> bool:
+        return self.random() < probability
 
-def seeded(*key: str | int) -> Random:
+    def between(self, low: int, high: int) -> int:
+        """A whole number from `low` to `high`, both included."""
+        return self.randrange(low, high + 1)
+
+    def deal(self, items: Iterable[T], count: int | None = None) -> list[T]:
+        """So many of the items, or all of them, in random order."""
+        pool = list(items)
+        return [pool.pop(int(self.random() * len(pool))) for _ in range(len(pool) if count is None else count)]
+
+
+def seeded(*key: str | int) -> Dice:
     """A generator that depends on the key and on nothing else."""
     digest = blake2b("\0".join(map(str, key)).encode("utf-8", "surrogatepass"), digest_size=8).digest()
-    return StableRandom(int.from_bytes(digest))
+    return Dice(int.from_bytes(digest))
 
 
 def in_random_order(items: Iterable[T], rng: Random) -> Iterator[T]:

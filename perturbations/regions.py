@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from perturbations.options import labelled_lines, lettered_runs
 from perturbations.protection import Protection
 
 Span = tuple[int, int]
@@ -12,7 +13,6 @@ _HEADING = re.compile(
     r":(?:(?<=[Oo]ptions:)|(?<=OPTIONS:)|(?<=[Cc]hoices:)|(?<=CHOICES:))\s*(?:\S.*(?:\n[ \t]*)?)*",
 )
 _HEADING_LENGTH = len("Options")  # And of "Choices".
-_LABELLED_LINE = re.compile(r"\n[ \t]*[(\[]?([A-Za-z])[)\].:](?!\S).*")
 _LABELS_IN_LINE = re.compile(r"\(?\b[Aa]\) .{1,500}?\b[Bb]\) .*")
 _CODE_AND_LINKS = re.compile(r"```[\s\S]*?(?:```|\Z)|`[^`\n]+`|://\S+")
 _OWN_PARTS = r"(?:letters?|characters?|words?|lines?|sentences?|strings?)"
@@ -45,26 +45,19 @@ def found(patterns: Iterable[str], text: str) -> Iterator[Span]:
 def options(text: str) -> list[Span]:
     """The block under a heading, up to a blank line, and any run of labels that starts with A and B."""
     spans = [(match.start() - _HEADING_LENGTH, match.end()) for match in _HEADING.finditer(text)]
-    if spans and spans[0][1] == len(text) and not _LABELLED_LINE.search(f"\n{text[: spans[0][0]]}"):
+    if spans and spans[0][1] == len(text) and not any(labelled_lines(text[: spans[0][0]])):
         return spans
     if "A) " in text or "a) " in text:
         spans += (match.span() for match in _LABELS_IN_LINE.finditer(text))
-    start, expected = 0, ""
-    for line in _LABELLED_LINE.finditer(f"\n{text}"):
-        letter = line[1].upper()
-        if letter == "A":
-            start, expected = line.start(), "B"
-        elif letter == expected:
-            spans.append((start, line.end() - 1))
-            start, expected = line.end() - 1, chr(ord(letter) + 1)
-    return spans
+    runs = lettered_runs(labelled_lines(text))
+    return spans + [(run[0].line_span[0], run[-1].line_span[1]) for run in runs if len(run) > 1]
 
 
 def payload(text: str, protection: Protection) -> list[Span]:
     spans = list(found(protection.payload, text))
     described = spans or protection.key_words or protection.key_phrases or protection.invented_people
     if not described and _ABOUT_ITSELF.search(text.lower()):
-        return [(0, len(text))]  # It asks about wording, spelling or layout, and nothing says of which part.
+        return [(0, len(text))]  # It asks about wording, spelling or layout, and nothing marks which part.
     if "`" in text or "://" in text:
         spans += (match.span() for match in _CODE_AND_LINKS.finditer(text))
-    return spans
+    return spans + list(found(protection.also_keep, text))

@@ -104,11 +104,11 @@ def test_plug_ins_come_from_a_file_or_an_entry_point(in_tmp, monkeypatch):
     declared = "".join(f"[bbh_robust.{group}]\n{name} = mine:{name}\n" for group, name in points.items())
     (in_tmp / "mine-1.dist-info/entry_points.txt").write_text(declared, encoding="utf-8")
     monkeypatch.syspath_prepend(in_tmp)
-    bbh_robust.plugins._installed.cache_clear()
+    bbh_robust.core.plugins._installed.cache_clear()
     for prefix in ("mine.py:", ""):
         chosen = {"model": f"{prefix}agree", "perturb": f"{prefix}shout", "metric": f"{prefix}lenient"}
         assert bbh_robust.run(**SMALL | chosen).result("shout").pass_rate == 1
-    bbh_robust.plugins._installed.cache_clear()
+    bbh_robust.core.plugins._installed.cache_clear()
 
 
 @pytest.mark.parametrize("mishap", [asyncio.CancelledError, SystemExit, None])

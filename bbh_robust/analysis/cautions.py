@@ -6,8 +6,8 @@ from statistics import median
 
 from bbh_robust.analysis.result import Result
 from bbh_robust.analysis.wording import counted, listed, percent, points
-from bbh_robust.provenance import RunInfo
-from bbh_robust.records import ORIGINAL, REPEAT, Failure
+from bbh_robust.core.provenance import RunInfo
+from bbh_robust.core.records import ORIGINAL, REPEAT, Failure
 
 _COARSE_DROP = 0.1  # A run that would miss a drop of this size is too small to reassure anyone.
 _COARSE_TASK_DROP = 0.25

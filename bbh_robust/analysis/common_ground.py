@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from bbh_robust.analysis.outcomes import Condition, Sheet, sheets_by_model
 from bbh_robust.analysis.wording import listed
-from bbh_robust.errors import UsageError
-from bbh_robust.provenance import RunInfo, Signature
-from bbh_robust.records import ORIGINAL, REPEAT, Verdict
+from bbh_robust.core.errors import UsageError
+from bbh_robust.core.provenance import RunInfo, Signature
+from bbh_robust.core.records import ORIGINAL, REPEAT, Verdict
 
 Run = tuple[str, RunInfo, Sequence[Verdict]]  # With its label.
 

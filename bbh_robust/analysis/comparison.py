@@ -14,9 +14,9 @@ from bbh_robust.analysis.result import Result
 from bbh_robust.analysis.summary import model_order
 from bbh_robust.analysis.table import labelled_conditions, model_results
 from bbh_robust.analysis.wording import counted, estimate
-from bbh_robust.errors import UsageError
-from bbh_robust.provenance import Signature
-from bbh_robust.records import ORIGINAL
+from bbh_robust.core.errors import UsageError
+from bbh_robust.core.provenance import Signature
+from bbh_robust.core.records import ORIGINAL
 
 _ONLY_A_HINT = (
     "A gap is a hint of memorisation and no more: fresh cases are worded differently, and may be harder or easier. "

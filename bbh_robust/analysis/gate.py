@@ -10,9 +10,9 @@ from bbh_robust.analysis.outcomes import CaseId, Sheet, accuracies, differences
 from bbh_robust.analysis.result import Result
 from bbh_robust.analysis.table import labelled_conditions
 from bbh_robust.analysis.wording import counted, estimate, percent, points
-from bbh_robust.errors import UsageError
-from bbh_robust.provenance import RunInfo
-from bbh_robust.records import Verdict
+from bbh_robust.core.errors import UsageError
+from bbh_robust.core.provenance import RunInfo
+from bbh_robust.core.records import Verdict
 
 _ROUNDING = 1e-9  # A value that is exactly at its limit passes.
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from bbh_robust.analysis.ranking import Measure, Ranking
 from bbh_robust.analysis.result import Result
 from bbh_robust.analysis.wording import counted, estimate, percent, points, span
-from bbh_robust.records import ORIGINAL
+from bbh_robust.core.records import ORIGINAL
 
 
 def headline(results: Sequence[Result], ranking: Ranking | None) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from bbh_robust.records import ORIGINAL, Failure, Verdict
+from bbh_robust.core.records import ORIGINAL, Failure, Verdict
 
 _UNREADABLE = frozenset({Failure.INVALID_ANSWER, Failure.NO_ANSWER, Failure.TRUNCATED})
 

@@ -9,7 +9,7 @@ from typing import Literal
 
 from bbh_robust.analysis import stats
 from bbh_robust.analysis.outcomes import AS_WRITTEN, CaseId, Condition, Sheet, accuracies, differences, drops
-from bbh_robust.records import ORIGINAL, REPEAT
+from bbh_robust.core.records import ORIGINAL, REPEAT
 
 Measure = Literal["accuracy", "drop", "drop_where_both_right"]
 _Drops = Mapping[Condition, Mapping[CaseId, float]]

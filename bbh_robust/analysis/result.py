@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from bbh_robust.analysis.stats import Interval
-from bbh_robust.records import ORIGINAL, REPEAT
+from bbh_robust.core.records import ORIGINAL, REPEAT
 
 
 @dataclass(frozen=True)

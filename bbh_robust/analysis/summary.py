@@ -12,8 +12,8 @@ from bbh_robust.analysis.outcomes import sheets_by_model
 from bbh_robust.analysis.ranking import Ranking, rank
 from bbh_robust.analysis.result import Result
 from bbh_robust.analysis.table import labelled_conditions, model_results
-from bbh_robust.provenance import RunInfo
-from bbh_robust.records import Failure, Verdict
+from bbh_robust.core.provenance import RunInfo
+from bbh_robust.core.records import Failure, Verdict
 
 
 @dataclass(frozen=True)

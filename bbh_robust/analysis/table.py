@@ -7,8 +7,8 @@ from bbh_robust.analysis import scores, stats
 from bbh_robust.analysis.outcomes import AS_WRITTEN, Cell, Condition, Sheet
 from bbh_robust.analysis.result import Result
 from bbh_robust.analysis.tally import Tally
-from bbh_robust.provenance import RunInfo
-from bbh_robust.records import ORIGINAL, REPEAT
+from bbh_robust.core.provenance import RunInfo
+from bbh_robust.core.records import ORIGINAL, REPEAT
 
 
 def labelled_conditions(info: RunInfo, sheets: Iterable[Sheet]) -> dict[Condition, str]:

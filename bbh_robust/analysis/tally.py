@@ -8,8 +8,8 @@ from math import fsum
 from bbh_robust.analysis import stats
 from bbh_robust.analysis.outcomes import Cell, Condition, Outcome
 from bbh_robust.analysis.result import Result
-from bbh_robust.provenance import Coverage
-from bbh_robust.records import Failure
+from bbh_robust.core.provenance import Coverage
+from bbh_robust.core.records import Failure
 
 _FEWEST_FOR_CONSTANT = 8
 _CONSTANT_SHARE = 0.95

@@ -12,8 +12,8 @@ import typer
 from bbh_robust.cli import compare, download, explain, listing, perturb, report, run, score
 from bbh_robust.cli.help_page import GroupedHelp
 from bbh_robust.cli.output import ExitCode, warn
-from bbh_robust.errors import UsageError
-from bbh_robust.version import __version__
+from bbh_robust.core.errors import UsageError
+from bbh_robust.core.version import __version__
 
 app = typer.Typer(
     help="How much worse does a language model reason when its input is messy? Start with: bbh-robust run",
@@ -66,7 +66,7 @@ def main() -> None:
     except Exception as error:
         if os.environ.get("BBH_ROBUST_DEBUG"):
             raise
-        from bbh_robust.models.http_errors import brief
+        from bbh_robust.asking.backends.http_errors import brief
 
         warn(f"Error: a bug in bbh-robust: {brief(repr(error))}. Replies are kept. BBH_ROBUST_DEBUG=1 shows where.")
         sys.exit(ExitCode.INCOMPLETE)  # Python's own code, 1, would pass for a failed gate.

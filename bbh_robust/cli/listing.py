@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 import bbh_robust
-from bbh_robust.catalogue import KINDS
 from bbh_robust.cli.output import screen, show
+from bbh_robust.commands.listing import KINDS
 
 
 def command(

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias, TypeVar
 
-from bbh_robust.records import Failure
-from bbh_robust.tasks import Task
+from bbh_robust.core.records import Failure
+from bbh_robust.core.tasks import Task
 
 _T = TypeVar("_T")
 

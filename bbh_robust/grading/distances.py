@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from bbh_robust.errors import UsageError, unknown
+from bbh_robust.core.errors import UsageError, unknown
+from bbh_robust.core.records import Failure
 from bbh_robust.grading.attempt import Attempt, Fault, Outcome, Scorer, guarded, one_by_one
 from bbh_robust.grading.embeddings import DEFAULT_EMBEDDING_MODEL, Embedder, EmbeddingError, Vector
 from bbh_robust.grading.near_misses import Pair, pair_to_measure
 from bbh_robust.grading.options import GradingOptions
-from bbh_robust.records import Failure
 
 
 class _StringDistance(NamedTuple):

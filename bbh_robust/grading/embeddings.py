@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
-from bbh_robust.errors import UsageError, missing_local_extra
-from bbh_robust.models.litellm_import import import_litellm
-from bbh_robust.models.secrets import redact
+from bbh_robust.asking.backends.litellm_import import find_route, import_litellm
+from bbh_robust.asking.backends.secrets import redact
+from bbh_robust.core.errors import UsageError, missing_local_extra
 
 DEFAULT_EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 _BATCH = 96  # The most that every provider takes in one request.
@@ -66,15 +66,12 @@ def _local_encoder(name: str) -> _Encoder:
 
 def _litellm_encoder(name: str) -> _Encoder:
     litellm = import_litellm()
-    provider, colon, rest = name.partition(":")
-    model = f"{provider}/{rest}" if colon and provider in litellm.provider_list else name
-    try:
-        litellm.get_llm_provider(model)
-    except Exception as error:
+    if not (route := find_route(name)):
         raise UsageError(
             f"litellm knows no provider for the embedding model '{name}'. "
             "Name one, as in openai/text-embedding-3-small, or use hf:NAME for a local model."
-        ) from error
+        )
+    model = route.name
     if missing := [key for key in litellm.validate_environment(model)["missing_keys"] if key.endswith("_API_KEY")]:
         raise UsageError(f"the embedding model '{name}' needs a key. Set {' or '.join(missing)}.")
 

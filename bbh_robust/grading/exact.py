@@ -3,10 +3,10 @@
 import re
 import unicodedata
 
+from bbh_robust.core.tasks import AnswerKind, Task
 from bbh_robust.grading.attempt import Attempt
 from bbh_robust.grading.extraction.markup import plain, unquoted
 from bbh_robust.grading.numerals import number_value
-from bbh_robust.tasks import AnswerKind, Task
 
 _TYPOGRAPHY = str.maketrans("‘’“”−–", "''\"\"--")
 _COMMAS_AND_QUOTES = str.maketrans(",;", "  ", "\"'")

@@ -1,8 +1,9 @@
 """Carries answers between a variant and its original, whose options may be in another order."""
 
+from bbh_robust.core.records import Variant
+from bbh_robust.core.tasks import Task
 from bbh_robust.grading.exact import normalise
-from bbh_robust.records import Variant
-from bbh_robust.tasks import Task, option_target
+from perturbations.options import option_target
 
 
 def as_in_original(answer: str, variant: Variant, task: Task) -> str:

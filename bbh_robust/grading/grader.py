@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from itertools import groupby, islice
 from types import MappingProxyType
 
-from bbh_robust.errors import unknown
+from bbh_robust.core.errors import unknown
+from bbh_robust.core.records import ORIGINAL, Exchange, Failure, Verdict
+from bbh_robust.core.tasks import Task
 from bbh_robust.grading.attempt import Attempt, Fault, Outcome, Scorer
 from bbh_robust.grading.exact import is_format_miss, normalise
 from bbh_robust.grading.expectation import as_in_original, as_in_variant
@@ -15,8 +17,6 @@ from bbh_robust.grading.judge import AskJudge
 from bbh_robust.grading.metrics import EXACT, build_scorers
 from bbh_robust.grading.options import GradingOptions
 from bbh_robust.grading.voting import winner
-from bbh_robust.records import ORIGINAL, Exchange, Failure, Verdict
-from bbh_robust.tasks import Task
 
 _BATCH = 512  # Enough to keep a judge's connections busy, and little to hold in memory.
 _EXPECTED = ("gold", "original")

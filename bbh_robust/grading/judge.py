@@ -6,10 +6,10 @@ import re
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
-from bbh_robust.errors import UsageError
+from bbh_robust.core.errors import UsageError
+from bbh_robust.core.records import Failure, Reply, Request
 from bbh_robust.grading.attempt import Attempt, Fault, Outcome, Scorer
 from bbh_robust.grading.extraction.visible import without_thinking
-from bbh_robust.records import Failure, Reply, Request
 
 AskJudge: TypeAlias = Callable[[Sequence[Request]], Sequence[Reply]]
 

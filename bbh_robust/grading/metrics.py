@@ -2,13 +2,13 @@
 
 import inspect
 
-from bbh_robust.errors import UsageError, unknown
+from bbh_robust.core.errors import UsageError, unknown
+from bbh_robust.core.plugins import find_plugin, plugin_names
 from bbh_robust.grading.attempt import Metric, Scorer, one_by_one
 from bbh_robust.grading.distances import check_distance_options, embedding_scorer, string_scorer
 from bbh_robust.grading.exact import exact_match
 from bbh_robust.grading.judge import AskJudge, judge_scorer
 from bbh_robust.grading.options import GradingOptions
-from bbh_robust.plugins import find_plugin, plugin_names
 
 METRICS = {
     "exact": "The same answer, but for case, surrounding parentheses and trailing periods.",

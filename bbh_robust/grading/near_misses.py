@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import DamerauLevenshtein
 
+from bbh_robust.core.tasks import AnswerKind
 from bbh_robust.grading.attempt import Attempt
 from bbh_robust.grading.exact import bare_tokens, exact_match, normalise
 from bbh_robust.grading.numerals import NUMBER, spell_number
-from bbh_robust.tasks import AnswerKind, find_options, option_target
+from perturbations.options import find_options, option_target
 
 _LONGEST = 5000
 # Words that make another answer if they differ at all: numbers, labels, truth values, negations and dates.

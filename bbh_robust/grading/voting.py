@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from bbh_robust.records import Verdict
+from bbh_robust.core.records import Verdict
 
 
 def majority(verdicts: Iterable[Verdict]) -> list[Verdict]:

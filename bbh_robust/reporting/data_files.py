@@ -8,7 +8,7 @@ from dataclasses import is_dataclass
 
 from bbh_robust.analysis import Comparison, Result, Summary
 from bbh_robust.analysis.scores import HUMAN_BEST, HUMAN_MEAN
-from bbh_robust.records import Failure
+from bbh_robust.core.records import Failure
 from bbh_robust.reporting.signature import signature_line
 from bbh_robust.reporting.text import one_line
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Indel
 
+from bbh_robust.core.records import ORIGINAL, Variant, Verdict
 from bbh_robust.grading import majority
-from bbh_robust.records import ORIGINAL, Variant, Verdict
 from perturbations import Edit
 from perturbations.edits import apply_edits
 

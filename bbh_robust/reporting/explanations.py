@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from bbh_robust.analysis.outcomes import Condition
 from bbh_robust.analysis.tally import share
 from bbh_robust.analysis.wording import counted, listed, number, percent
-from bbh_robust.provenance import Blame, Explanation, Finding
+from bbh_robust.core.provenance import Blame, Explanation, Finding
 from bbh_robust.reporting.table import Table, tabulate
 from bbh_robust.reporting.text import clipped
 

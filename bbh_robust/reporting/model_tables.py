@@ -6,7 +6,7 @@ from functools import partial
 from bbh_robust.analysis import Result, Summary, scores
 from bbh_robust.analysis.metrics import EXACT
 from bbh_robust.analysis.wording import MISSING, case_range, number, percent, points, span
-from bbh_robust.records import ORIGINAL, Failure
+from bbh_robust.core.records import ORIGINAL, Failure
 from bbh_robust.reporting.table import NOT_APPLICABLE, Table, starred, tabulate
 
 _POOLED = "all tasks, pooled"

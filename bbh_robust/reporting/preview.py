@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from bbh_robust.provenance import Coverage
-from bbh_robust.records import ORIGINAL, Framing, Variant
+from bbh_robust.core.provenance import Coverage
+from bbh_robust.core.records import ORIGINAL, Framing, Variant
 from bbh_robust.reporting.text import clipped, one_line, printable
 
 _RED, _GREEN, _BOLD, _PLAIN = "\x1b[31;4m", "\x1b[32;4m", "\x1b[1m", "\x1b[0m"

@@ -7,7 +7,7 @@ from bbh_robust.analysis import GateResult, Summary
 from bbh_robust.analysis.comparison import Gap
 from bbh_robust.analysis.ranking import Difference, Measure, Ranking
 from bbh_robust.analysis.wording import MISSING, case_range, counted, number, percent, points, span
-from bbh_robust.provenance import Usage
+from bbh_robust.core.provenance import Usage
 from bbh_robust.reporting.table import Marked, Table, starred, tabulate
 
 _MEASURES: dict[Measure, str] = {

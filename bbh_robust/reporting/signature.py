@@ -2,7 +2,7 @@
 
 import json
 
-from bbh_robust.provenance import Signature
+from bbh_robust.core.provenance import Signature
 
 
 def signature_fields(signature: Signature) -> dict[str, str]:

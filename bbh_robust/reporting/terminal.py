@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from bbh_robust.analysis import Caution, Comparison, GateResult, Summary
-from bbh_robust.provenance import Explanation
+from bbh_robust.core.provenance import Explanation
 from bbh_robust.reporting import explanations, model_tables, outline, run_tables
 from bbh_robust.reporting.layout import BOLD, FAINT, GREEN, RED, YELLOW, Screen
 from bbh_robust.reporting.signature import signature_line

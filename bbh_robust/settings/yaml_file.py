@@ -5,9 +5,9 @@ from typing import Any
 
 import yaml
 
-from bbh_robust.errors import UsageError
+from bbh_robust.core.errors import UsageError
+from bbh_robust.core.textfiles import read_text
 from bbh_robust.settings.fields import spelled
-from bbh_robust.textfiles import read_text
 
 _MOST_CHARACTERS = 200_000
 _MOST_VALUES = 20_000  # Counted with aliases expanded, since a few lines can stand for billions.

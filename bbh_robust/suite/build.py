@@ -8,13 +8,13 @@ from functools import cached_property
 from itertools import chain, groupby
 from operator import attrgetter
 
-from bbh_robust.datasets.dataset import Dataset
-from bbh_robust.errors import UsageError, unknown
-from bbh_robust.provenance import Coverage
-from bbh_robust.records import ORIGINAL, Case, Variant
+from bbh_robust.benchmarks.benchmark import Dataset
+from bbh_robust.core.errors import UsageError, unknown
+from bbh_robust.core.provenance import Coverage
+from bbh_robust.core.records import ORIGINAL, Case, Variant
+from bbh_robust.core.tasks import AnswerKind, Task
 from bbh_robust.suite.names import TestType
 from bbh_robust.suite.prompt_changes import Changed, Setting
-from bbh_robust.tasks import AnswerKind, Task
 from perturbations import Passage, apply_edits
 from perturbations.engine import DEFAULT_RATE, Drawn, draw_edits
 from perturbations.protection import LEVELS, Level

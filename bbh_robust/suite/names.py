@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bbh_robust.errors import UsageError, unknown
-from bbh_robust.plugins import find_plugin, plugin_names
-from bbh_robust.records import ORIGINAL, REPEAT
+from bbh_robust.core.errors import UsageError, unknown
+from bbh_robust.core.plugins import find_plugin, plugin_names
+from bbh_robust.core.records import ORIGINAL, REPEAT
+from bbh_robust.core.textfiles import read_text
 from bbh_robust.suite.prompt_changes import PROMPT_CHANGES, PromptChange
-from bbh_robust.textfiles import read_text
 from perturbations import CATALOGUE, Perturbation, with_lexicon
 from perturbations.catalogue import REFUSED
 

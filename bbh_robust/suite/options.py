@@ -4,9 +4,11 @@ import re
 from itertools import pairwise
 from random import Random
 
-from bbh_robust.records import Variant
-from bbh_robust.tasks import AnswerKind, Option, Task, find_options, option_target
+from bbh_robust.core.records import Variant
+from bbh_robust.core.tasks import AnswerKind, Task
 from perturbations import Edit, apply_edits
+from perturbations.edits import LinkedKind
+from perturbations.options import Option, find_options, option_target
 from perturbations.randomness import other_order
 
 _LABEL_STYLES = ("({})", "{})", "{}.", "[{}]")  # Not "A:", which the three-shot prompts put before an answer.
@@ -64,7 +66,7 @@ def shuffle_options(variant: Variant, task: Task, rng: Random) -> Variant | None
         return None
     order = other_order(movable, rng) + tuple(range(movable, len(options)))
     moves = [
-        Edit(*options[position].text_span, _as_edited(variant, options[source]), "moved option")
+        Edit(*options[position].text_span, _as_edited(variant, options[source]), LinkedKind.MOVED_OPTION.value)
         for position, source in enumerate(order)
         if position != source
     ]
@@ -81,7 +83,7 @@ def relabel_options(variant: Variant, task: Task, rng: Random) -> Variant | None
     present = variant.case.input[slice(*options[0].label_span)]
     style = rng.choice([style for style in _LABEL_STYLES if style.format("A") != present])
     labels = [
-        Edit(*option.label_span, style.format(chr(ord("A") + position)), "option label")
+        Edit(*option.label_span, style.format(chr(ord("A") + position)), LinkedKind.OPTION_LABEL.value)
         for position, option in enumerate(options)
     ]
     return _with_edits(variant, labels)

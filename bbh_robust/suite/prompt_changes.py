@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from random import Random
 from typing import NamedTuple
 
-from bbh_robust.records import FRAMING_CHOICES, Variant
+from bbh_robust.core.records import FRAMING_CHOICES, Variant
+from bbh_robust.core.tasks import Task
 from bbh_robust.suite.options import relabel_options, shuffle_options
-from bbh_robust.tasks import Task
 from perturbations import CATALOGUE, Passage, apply_edits
 from perturbations.engine import DEFAULT_RATE, draw_edits
 from perturbations.randomness import other_order

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from random import Random
 
-from bbh_robust.provenance import RunInfo, Signature
-from bbh_robust.records import ORIGINAL, Failure, Verdict
+from bbh_robust.core.provenance import RunInfo, Signature
+from bbh_robust.core.records import ORIGINAL, Failure, Verdict
 
 SIGNATURE = Signature(
     version="1.2.3",

@@ -1,9 +1,9 @@
 import pytest
 
 from bbh_robust.analysis import Gate, GateRule, summarize
-from bbh_robust.datasets import load_dataset
+from bbh_robust.benchmarks import load_dataset
+from bbh_robust.core.records import ORIGINAL, Exchange, Failure, Reply, Variant
 from bbh_robust.grading import Grader, GradingOptions
-from bbh_robust.records import ORIGINAL, Exchange, Failure, Reply, Variant
 from tests.analysis.runs import marks, run_info, simulate
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from bbh_robust.analysis import Gate, GateRule, summarize
-from bbh_robust.provenance import Coverage, Usage
+from bbh_robust.core.provenance import Coverage, Usage
 from tests.analysis.runs import marks, run_info
 
 RUN = [

@@ -1,8 +1,8 @@
 """Small tasks and questions, written for these tests."""
 
+from bbh_robust.core.records import ORIGINAL, Case, Exchange, Reply, Variant
+from bbh_robust.core.tasks import AnswerKind, Task
 from bbh_robust.grading import Grader, GradingOptions
-from bbh_robust.records import ORIGINAL, Case, Exchange, Reply, Variant
-from bbh_robust.tasks import AnswerKind, Task
 
 OPTION = Task("option", AnswerKind.OPTION)
 YES_NO = Task("yes_no", AnswerKind.CHOICE, ("Yes", "No"))

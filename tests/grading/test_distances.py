@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bbh_robust.errors import UsageError
+from bbh_robust.core.errors import UsageError
+from bbh_robust.core.records import Failure
 from bbh_robust.grading import Grader, GradingOptions
 from bbh_robust.grading.distances import EMBEDDING_DISTANCES, STRING_DISTANCES
-from bbh_robust.records import Failure
 from tests.grading import questions as q
 from tests.grading.questions import exchange, grade, verdict_on
 

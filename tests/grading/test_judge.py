@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from bbh_robust.errors import UsageError
+from bbh_robust.core.errors import UsageError
+from bbh_robust.core.records import Failure, Reply
 from bbh_robust.grading import Grader, GradingOptions
-from bbh_robust.records import Failure, Reply
 from tests.grading import questions as q
 from tests.grading.questions import exchange, grade, verdict_on
 

@@ -8,10 +8,10 @@ from statistics import fmean
 
 import pytest
 
-from bbh_robust.datasets import load_dataset
+from bbh_robust.benchmarks import load_dataset
+from bbh_robust.core.records import ORIGINAL, Exchange, Reply, Variant
 from bbh_robust.grading import Grader, GradingOptions
-from bbh_robust.records import ORIGINAL, Exchange, Reply, Variant
-from bbh_robust.reply_files import read_replies
+from bbh_robust.runs.reply_files import read_replies
 
 
 @cache

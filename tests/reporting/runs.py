@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from bbh_robust.analysis import Gate, GateRule, summarize
-from bbh_robust.provenance import Blame, Coverage, Explanation, Finding, Usage
-from bbh_robust.records import ORIGINAL, Case, Exchange, Failure, Reply, Variant
-from bbh_robust.tasks.bbh import BBH_TASKS
+from bbh_robust.benchmarks.bbh.tasks import BBH_TASKS
+from bbh_robust.core.provenance import Blame, Coverage, Explanation, Finding, Usage
+from bbh_robust.core.records import ORIGINAL, Case, Exchange, Failure, Reply, Variant
 from perturbations import Edit
 from perturbations.edits import apply_edits
 from tests.analysis.runs import marks, run_info, simulate

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bbh_robust.analysis import Gate, GateRule, compare, summarize
-from bbh_robust.errors import UsageError
-from bbh_robust.provenance import Coverage
+from bbh_robust.core.errors import UsageError
+from bbh_robust.core.provenance import Coverage
 from bbh_robust.reporting import (
     failure_message,
     render_comparison,

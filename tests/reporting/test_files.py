@@ -13,7 +13,7 @@ from bbh_robust.analysis.comparison import Gap
 from bbh_robust.analysis.gate import GateCheck
 from bbh_robust.analysis.metrics import MetricResult
 from bbh_robust.analysis.ranking import Difference, Standing
-from bbh_robust.provenance import Signature, Usage
+from bbh_robust.core.provenance import Signature, Usage
 from bbh_robust.reporting import write_comparison, write_reports
 from tests.analysis.runs import marks, run_info
 from tests.reporting.runs import MARKUP, SHAPES, Exchanges, explanation, summarised

@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 from bbh_robust.analysis import compare, summarize
-from bbh_robust.provenance import Explanation, Usage
+from bbh_robust.benchmarks.bbh.tasks import BBH_TASKS
+from bbh_robust.core.provenance import Explanation, Usage
 from bbh_robust.reporting import failure_message, printable, render_comparison, render_explanation, render_terminal
 from bbh_robust.reporting.layout import Screen
 from bbh_robust.reporting.table import Table
-from bbh_robust.tasks.bbh import BBH_TASKS
 from tests.analysis.runs import marks, run_info
 from tests.reporting.runs import MARKUP, SHAPES, Exchanges, explanation, summarised
 

@@ -6,7 +6,7 @@ import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from bbh_robust.errors import UsageError
+from bbh_robust.core.errors import UsageError
 from bbh_robust.settings import Options, Settings
 from bbh_robust.settings.loading import load_settings
 from bbh_robust.suite import DEFAULT_RATE, resolve_perturbations

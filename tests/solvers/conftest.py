@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from bbh_robust.datasets.dataset import Dataset
-from bbh_robust.records import Case
-from bbh_robust.tasks.bbh import BBH_TASKS
+from bbh_robust.benchmarks.bbh.tasks import BBH_TASKS
+from bbh_robust.benchmarks.benchmark import Dataset
+from bbh_robust.core.records import Case
 from tests.solvers import SOLVERS
 
 

@@ -2,11 +2,11 @@
 
 import pytest
 
-from bbh_robust.datasets.fresh import DEFAULT_DIFFICULTY, DIFFICULTIES, FRESH_TASKS, generate
-from bbh_robust.datasets.fresh.wording import PEOPLE
+from bbh_robust.benchmarks.fresh import DEFAULT_DIFFICULTY, DIFFICULTIES, FRESH_TASKS, generate
+from bbh_robust.benchmarks.fresh.wording import PEOPLE
 from bbh_robust.suite import build_suite, resolve_perturbations
-from bbh_robust.tasks import option_target
 from perturbations import Edit, apply_edits, editable_words
+from perturbations.options import option_target
 from tests.solvers import solve
 
 NOISE = ["add_typo", "dyslexia_word_swap", "add_abbreviation", "add_ocr_typo"]

@@ -1,7 +1,7 @@
-from bbh_robust.datasets.dataset import Dataset
-from bbh_robust.records import ORIGINAL, Case
+from bbh_robust.benchmarks.benchmark import Dataset
+from bbh_robust.core.records import ORIGINAL, Case
+from bbh_robust.core.tasks import AnswerKind, Task
 from bbh_robust.suite import build_suite, resolve_perturbations
-from bbh_robust.tasks import AnswerKind, Task
 
 QUIZ = Task("quiz", AnswerKind.OPTION)
 

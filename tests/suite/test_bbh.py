@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from bbh_robust.datasets import load_dataset
+from bbh_robust.benchmarks import load_dataset
 from bbh_robust.suite import build_suite, resolve_perturbations
 from perturbations import apply_edits
 from tests.suite.helpers import perturbed

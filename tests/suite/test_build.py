@@ -3,12 +3,13 @@ from dataclasses import replace
 
 import pytest
 
-from bbh_robust.errors import UsageError
-from bbh_robust.provenance import Coverage
-from bbh_robust.records import FRAMING_CHOICES, Framing
+from bbh_robust.core.errors import UsageError
+from bbh_robust.core.provenance import Coverage
+from bbh_robust.core.records import FRAMING_CHOICES, Framing
+from bbh_robust.core.tasks import AnswerKind, Demonstration, Task
 from bbh_robust.suite import build_suite, resolve_perturbations
-from bbh_robust.tasks import AnswerKind, Demonstration, Task, find_options
 from perturbations import Protection, apply_edits
+from perturbations.options import find_options
 from tests.suite.helpers import QUIZ, dataset_of, perturbed, with_options
 
 PROSE = "quiet herons wander along muddy banks while gentle rain falls"

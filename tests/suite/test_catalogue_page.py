@@ -4,10 +4,10 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from bbh_robust.prompts import Prompter
-from bbh_robust.records import ORIGINAL, Variant
+from bbh_robust.core.records import ORIGINAL, Variant
+from bbh_robust.core.tasks import Demonstration
 from bbh_robust.suite import describe_perturbations, resolve_perturbations
-from bbh_robust.tasks import Demonstration
+from bbh_robust.suite.prompts import Prompter
 from perturbations import Protection
 from tests.suite.helpers import QUIZ, dataset_of, perturbed
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from bbh_robust.core.tasks import AnswerKind, Task
 from bbh_robust.grading.extraction import phrases
 from bbh_robust.grading.extraction.closed_kinds import ChoiceReader, NumberReader, OptionReader
 from bbh_robust.grading.extraction.cut_off import answer_before_the_cut, finished_part
@@ -11,7 +12,7 @@ from bbh_robust.grading.extraction.markup import content_lines, plain, sentences
 from bbh_robust.grading.extraction.open_kinds import BracketsReader, TextReader, WordsReader
 from bbh_robust.grading.extraction.reading import UNDECIDED, Reader, Reading, Statement
 from bbh_robust.grading.extraction.visible import may_hide_text, without_echo, without_run_on, without_thinking
-from bbh_robust.tasks import AnswerKind, Task, find_options
+from perturbations.options import find_options
 
 _USUAL_ENDING = re.compile(
     r"(?:(?:\A|\n)Answer:|(?<=\. )So the answer is|\A) ?(?:\(([A-Z])\)|(-?\d{1,30})|([A-Za-z]+))\.?\s*\Z"

@@ -10,7 +10,7 @@ from bbh_robust.grading.extraction.phrases import SUPPOSITION
 from bbh_robust.grading.extraction.reading import UNDECIDED, Statement
 from bbh_robust.grading.extraction.restatement import Restatement
 from bbh_robust.grading.extraction.stance import is_asserted, is_hedged, is_rejected
-from bbh_robust.tasks import find_options, option_target
+from perturbations.options import find_options, option_target
 
 _HEADLINE = re.compile(r"(?:The|This) (?:argument|sentence|statement|claim) is(?: \w+){1,3}(?:\.| because)")
 _SOUGHT = re.compile(r"Which [\w ]{1,30}? (?:is|has) (?:an? |the )?(\w+)")

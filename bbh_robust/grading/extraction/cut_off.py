@@ -2,11 +2,11 @@
 
 import re
 
+from bbh_robust.core.tasks import AnswerKind, Task
 from bbh_robust.grading.extraction import phrases
 from bbh_robust.grading.extraction.markers import find_statements
 from bbh_robust.grading.extraction.markup import content_lines, plain
 from bbh_robust.grading.extraction.reading import Reader
-from bbh_robust.tasks import AnswerKind, Task
 
 
 def answer_before_the_cut(text: str, reader: Reader) -> str | None:

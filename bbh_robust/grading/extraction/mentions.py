@@ -7,7 +7,7 @@ from typing import NamedTuple
 from bbh_robust.grading.extraction.phrases import NEGATION
 from bbh_robust.grading.extraction.reading import UNDECIDED
 from bbh_robust.grading.numerals import NUMBER, number_value, spell_number
-from bbh_robust.tasks import option_target
+from perturbations.options import option_target
 
 
 class Mention(NamedTuple):

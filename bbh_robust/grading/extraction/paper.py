@@ -2,8 +2,8 @@
 
 import re
 
+from bbh_robust.core.tasks import AnswerKind, Task
 from bbh_robust.grading.extraction.reading import Reading
-from bbh_robust.tasks import AnswerKind, Task
 
 _FORMS = {
     AnswerKind.OPTION: re.compile(r"\([A-Z]\)"),

@@ -9,7 +9,7 @@ from bbh_robust.analysis.comparison import Gap
 from bbh_robust.analysis.ranking import Ranking
 from bbh_robust.analysis.stats import Interval
 from bbh_robust.analysis.wording import percent, points, span
-from bbh_robust.records import ORIGINAL
+from bbh_robust.core.records import ORIGINAL
 from bbh_robust.reporting.table import starred
 
 _STEPS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.25, 0.5, 1.0)

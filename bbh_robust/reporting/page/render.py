@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from markupsafe import Markup, escape
 
 from bbh_robust.analysis import Comparison, Summary, wording
-from bbh_robust.provenance import Explanation
-from bbh_robust.records import Exchange, Verdict
+from bbh_robust.core.provenance import Explanation
+from bbh_robust.core.records import Exchange, Verdict
 from bbh_robust.reporting import explanations, model_tables, run_tables
 from bbh_robust.reporting.page import charts
 from bbh_robust.reporting.page.cases import case_data

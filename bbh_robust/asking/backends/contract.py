@@ -1,0 +1,76 @@
+"""What every model offers, and the ways in which asking it can fail."""
+
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple, Protocol
+
+from bbh_robust.core.records import Reply, Request
+
+
+class Price(NamedTuple):
+    """US dollars for a million tokens."""
+
+    input: float
+    output: float
+
+    def of(self, prompt_tokens: float, completion_tokens: float) -> float:
+        return (prompt_tokens * self.input + completion_tokens * self.output) / 1e6
+
+
+class Backend(Protocol):
+    identity: Mapping[str, Any] | None  # Who answers: endpoint, model, weights. With None, replies are not kept.
+    price: Price | None
+    concurrency: int  # How many requests to have open at once, unless the user says.
+    options: Collection[str]  # The fields of Model that it acts on, beside those that the engine does.
+
+    def check(self) -> None:
+        """Raise UsageError if asking cannot work. Costs no call."""
+
+    def decoding(self, request: Request) -> Mapping[str, Any]:
+        """The settings asked for. With the identity and the prompt, they are all that can change the reply."""
+
+    def most_tokens(self, request: Request) -> int:
+        """How long the reply may get."""
+
+    async def ask(self, request: Request) -> Reply:
+        """One attempt. Raises a ModelError."""
+
+    async def aclose(self) -> None:
+        """Give up connections and memory. A back end that is asked again takes them anew."""
+
+
+class ModelError(Exception):
+    """The message is safe to show and to save. `billed` says that the provider may have charged all the same."""
+
+    def __init__(self, message: str, *, body: str = "", retry_after: float | None = None, billed: bool = False) -> None:
+        super().__init__(message)
+        self.body = body  # All that the server said, which may hold a key.
+        self.retry_after = retry_after
+        self.billed = billed
+
+
+class PromptError(ModelError):
+    """This prompt is refused, and would be again."""
+
+
+class PromptTooLongError(PromptError):
+    """Says nothing against the model's health, however many come in a row."""
+
+
+class TransientError(ModelError):
+    """Another attempt may succeed."""
+
+
+class RateLimitError(TransientError):
+    pass
+
+
+class UnreachableError(TransientError):
+    pass
+
+
+class FatalError(ModelError):
+    """No prompt can succeed until the user mends something."""
+
+
+class UnknownModelError(FatalError):
+    pass

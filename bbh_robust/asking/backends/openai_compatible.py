@@ -1,0 +1,89 @@
+"""An OpenAI-compatible server, spoken to directly: litellm would cost dozens of times the CPU."""
+
+import json
+from collections.abc import Collection
+from contextlib import suppress
+from typing import Any
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+from yarl import URL
+
+from bbh_robust.asking.backends.contract import TransientError, UnreachableError
+from bbh_robust.asking.backends.http_errors import brief, classify
+from bbh_robust.asking.backends.remote import RemoteBackend
+from bbh_robust.asking.backends.secrets import read_key
+from bbh_robust.settings import Model
+
+_CONNECT_SECONDS = 5
+
+
+class OpenAICompatible(RemoteBackend):
+    options: Collection[str] = {*RemoteBackend.options} - {"provider_base"}
+
+    def __init__(self, model: Model, api_base: str) -> None:
+        super().__init__(model)
+        given = URL(api_base)
+        root = given.path.rstrip("/").removesuffix("/completions").removesuffix("/chat")
+        self._models_url = given.with_path(f"{root}/models").with_query(given.query)
+        path = "completions" if model.completions else "chat/completions"
+        self._url = given.with_path(f"{root}/{path}").with_query(given.query)
+        self._headers = {"Content-Type": "application/json"}
+        self._proxy = _proxy_for(given)
+        self._session: aiohttp.ClientSession | None = None
+        self.identity = {"endpoint": str(self._url), "model": model.name}
+
+    def check(self) -> None:
+        if self.model.api_key_env:
+            self._headers["Authorization"] = f"Bearer {read_key(self.model.api_key_env)}"
+        super().check()
+
+    async def send(self, body: dict[str, Any]) -> Any:
+        data = json.dumps({"model": self.model.name, **body}).encode()
+        try:
+            # A redirect could carry the prompt and the key to an address that the user never named.
+            async with self._client().post(self._url, data=data, proxy=self._proxy, allow_redirects=False) as response:
+                raw = await response.read()
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
+            raise UnreachableError(f"cannot reach {self._url.origin()}: {brief(str(error))}") from None
+        except TimeoutError:
+            raise TransientError(f"no reply within {self.model.timeout:g} s (--timeout)", billed=True) from None
+        except aiohttp.ClientError as error:
+            raise TransientError(f"the connection broke: {brief(str(error))}", billed=True) from None
+        text = raw.decode(errors="replace")
+        if response.status >= 300:
+            raise classify(response.status, text, response.headers)
+        try:
+            return json.loads(text)
+        except (ValueError, RecursionError):
+            raise TransientError(f"the body is not JSON: {brief(text)}", billed=True) from None
+
+    async def offered_names(self) -> list[str]:
+        with suppress(aiohttp.ClientError, TimeoutError, ValueError, LookupError, TypeError):
+            brisk = aiohttp.ClientTimeout(total=_CONNECT_SECONDS)
+            listing = self._client().get(self._models_url, proxy=self._proxy, allow_redirects=False, timeout=brisk)
+            async with listing as response:
+                return [str(entry["id"]) for entry in (await response.json(content_type=None))["data"]]
+        return []
+
+    async def aclose(self) -> None:
+        if self._session:
+            await self._session.close()
+            self._session = None
+
+    def _client(self) -> aiohttp.ClientSession:
+        if self._session is None:
+            self._session = aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(limit=0),
+                headers=self._headers,
+                timeout=aiohttp.ClientTimeout(total=self.model.timeout, sock_connect=_CONNECT_SECONDS),
+                cookie_jar=aiohttp.DummyCookieJar(),
+            )
+        return self._session
+
+
+def _proxy_for(url: URL) -> str | None:
+    """Looked up once: aiohttp's own `trust_env` does it for every request, and also sends what .netrc holds."""
+    if url.host in ("localhost", "127.0.0.1", "::1") or proxy_bypass(url.host or ""):
+        return None
+    return getproxies().get(url.scheme)

@@ -1,0 +1,53 @@
+"""Why a run must stop early, and how it comes to rest."""
+
+import asyncio
+import sys
+import time
+from collections.abc import Callable
+from enum import Enum, auto
+
+from bbh_robust.core.progress import Progress
+
+_UNATTENDED_SECONDS = (
+    5  # A scheduler that sent a signal will soon kill the process, and the report must be out by then.
+)
+
+
+class Cause(Enum):
+    INTERRUPTED = auto()
+    BUDGET = auto()
+    FAULT = auto()
+
+
+class Halt:
+    def __init__(self, *, quiet: bool = False, no_cache: bool = False) -> None:
+        self.cause: Cause | None = None
+        self.reason = ""
+        self._progress = Progress(quiet=quiet)
+        self._command = "The same command" + " without --no-cache" * no_cache
+        self._deadline = float("inf")
+
+    @property
+    def summary(self) -> str | None:
+        return f"{self.reason.rstrip('.')}. {self._command} goes on from here." if self.cause else None
+
+    def set(self, cause: Cause, reason: str) -> None:
+        """The first reason stands."""
+        if self.cause is None:
+            self.cause, self.reason = cause, reason
+
+    def interrupt(self) -> None:
+        if self.cause is not None:
+            self._deadline = 0
+        elif not sys.stderr.isatty():
+            self._deadline = time.monotonic() + _UNATTENDED_SECONDS
+        self.cause, self.reason = Cause.INTERRUPTED, self.reason or "Interrupted."
+
+    async def wait_for(self, open_requests: Callable[[], int]) -> None:
+        """Replies that are on their way are paid for."""
+        notice_at = time.monotonic() + 1
+        while open_requests() and time.monotonic() < self._deadline:
+            if time.monotonic() > notice_at:
+                notice_at = float("inf")
+                self._progress.say(f"\n{self.reason} Waiting for the replies on their way; Ctrl-C skips them.")
+            await asyncio.sleep(0.02)

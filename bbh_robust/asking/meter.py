@@ -1,0 +1,68 @@
+"""Adds up what one model's replies took."""
+
+import json
+from typing import Any, Literal
+
+from bbh_robust.core.provenance import Usage
+from bbh_robust.core.records import Reply
+
+
+class Meter:
+    def __init__(self) -> None:
+        self._paid_now: set[bytes] = set()
+        self._counted: set[bytes] = set()
+        self._replies = self._from_store = 0
+        self._totals: dict[str, Any] = {"prompt_tokens": 0, "completion_tokens": 0, "cost": 0.0, "spent": 0.0}
+        self._latencies: list[float] = []
+        self._sent: set[str] = set()
+
+    @property
+    def calls(self) -> int:
+        """Replies that this run paid for."""
+        return len(self._paid_now)
+
+    def paid(self, key: bytes) -> None:
+        self._paid_now.add(key)
+
+    def was_paid(self, key: bytes) -> bool:
+        return key in self._paid_now
+
+    def count(self, key: bytes, reply: Reply) -> None:
+        new = key in self._paid_now
+        self._replies += 1
+        self._from_store += not new
+        if key in self._counted:  # Identical requests were sent once.
+            return
+        self._counted.add(key)
+        self._sent.add(reply.sent)
+        if reply.latency is not None:
+            self._latencies.append(reply.latency)
+        amounts = (reply.prompt_tokens, reply.completion_tokens, reply.cost, reply.cost if new else 0.0)
+        for (name, total), amount in zip(self._totals.items(), amounts, strict=True):
+            self._totals[name] = None if total is None or amount is None else total + amount
+
+    def usage(self, model: str, role: Literal["model", "judge"] = "model") -> Usage:
+        totals = self._totals if self._replies else {}
+        return Usage(model, role, self._replies, self._from_store, **totals, **latency_quantiles(self._latencies))
+
+    def decoding(self) -> dict[str, Any]:
+        """What was really sent. A setting that differed between requests is given as all its values."""
+        return merge_settings([json.loads(sent) for sent in sorted(self._sent)])
+
+
+def latency_quantiles(latencies: list[float]) -> dict[str, Any]:
+    times = sorted(latencies)
+    shares = {"median_latency": 0.5, "p95_latency": 0.95}
+    return {name: times[int(share * len(times))] if times else None for name, share in shares.items()}
+
+
+def merge_settings(all_sent: list[dict[str, Any]]) -> dict[str, Any]:
+    merged = {}
+    for name in sorted({name for sent in all_sent for name in sent}):
+        values: list[Any] = []
+        for value in (sent.get(name) for sent in all_sent):
+            values += value["varies"] if isinstance(value, dict) and "varies" in value else [value]
+        distinct = {json.dumps(value, sort_keys=True): value for value in values}
+        ordered = [distinct[text] for text in sorted(distinct, key=lambda text: (len(text), text))]
+        merged[name] = ordered[0] if len(ordered) == 1 else {"varies": ordered}
+    return merged

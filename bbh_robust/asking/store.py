@@ -1,0 +1,132 @@
+"""The reply store: every reply that was paid for, in SQLite. All SQL is here."""
+
+import sqlite3
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from bbh_robust.core.errors import StorageError
+from bbh_robust.core.records import Reply
+
+# Applied in order; `user_version` counts those done. Add to the end, and never change one that was released.
+_MIGRATIONS = (
+    (
+        """CREATE TABLE replies (
+            id INTEGER PRIMARY KEY, key BLOB NOT NULL, model TEXT NOT NULL, created REAL NOT NULL,
+            text TEXT NOT NULL, truncated INTEGER NOT NULL, prompt_tokens INTEGER, completion_tokens INTEGER,
+            cost REAL, latency REAL, sent TEXT NOT NULL, retired INTEGER NOT NULL DEFAULT 0
+        )""",
+        "CREATE INDEX replies_by_key ON replies (key)",
+    ),
+)
+_BUSY_SECONDS = 60
+
+
+class Store:
+    """No row is ever deleted: a reply that is asked for again stands beside the old one, and the newest is used."""
+
+    def __init__(self, path: Path | None, *, only_new: bool = False) -> None:
+        """With no path, the store is gone when it is closed. With `only_new`, it shows no reply that it already had."""
+        self._path = path
+        try:
+            if path:
+                path.parent.mkdir(parents=True, exist_ok=True)
+            # One thread at a time uses it, but not always the same one.
+            self._db = sqlite3.connect(path or "", timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        except (OSError, sqlite3.Error) as error:
+            raise self._trouble(error) from None
+        try:
+            self._migrate()
+            self._floor = self._db.execute("SELECT max(id) FROM replies").fetchone()[0] or 0 if only_new else 0
+        except (sqlite3.Error, StorageError) as error:
+            self._db.close()
+            raise error if isinstance(error, StorageError) else self._trouble(error) from None
+
+    def has(self, key: bytes) -> bool:
+        return self._newest("1", key) is not None
+
+    def get(self, key: bytes) -> Reply | None:
+        row = self._newest("text, truncated, prompt_tokens, completion_tokens, cost, latency, sent", key)
+        return Reply(row[0], bool(row[1]), row[2], row[3], row[4], row[5], sent=row[6]) if row else None
+
+    def add(self, model: str, replies: Iterable[tuple[bytes, Reply]]) -> None:
+        now = time.time()
+        rows = [
+            (key, model, now, r.text, r.truncated, r.prompt_tokens, r.completion_tokens, r.cost, r.latency, r.sent)
+            for key, r in replies
+        ]
+        self._write("INSERT INTO replies VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)", rows)
+
+    def retire(self, keys: Iterable[bytes]) -> None:
+        self._write("UPDATE replies SET retired = 1 WHERE key = ?", ((key,) for key in keys))
+
+    def retire_hidden(self, keys: Iterable[bytes]) -> None:
+        """Hides for good what `only_new` hides of these, so that a later run does not mix old replies with new."""
+        if self._floor:
+            self._write(
+                "UPDATE replies SET retired = 1 WHERE key = ? AND id <= ?", ((key, self._floor) for key in keys)
+            )
+
+    def close(self) -> None:
+        self._db.close()
+
+    def _write(self, statement: str, rows: Iterable[tuple[object, ...]]) -> None:
+        try:
+            with self._db:
+                self._db.execute("BEGIN IMMEDIATE")
+                self._db.executemany(statement, rows)
+        except sqlite3.Error as error:
+            raise self._trouble(error) from None
+
+    def _newest(self, columns: str, key: bytes) -> sqlite3.Row | None:
+        query = f"SELECT {columns} FROM replies WHERE key = ? AND id > ? AND NOT retired ORDER BY id DESC LIMIT 1"
+        try:
+            rows = self._db.execute(query, (key, self._floor)).fetchall()
+        except sqlite3.Error as error:
+            raise self._trouble(error) from None
+        return rows[0] if rows else None
+
+    def _migrate(self) -> None:
+        if (version := self._version()) > len(_MIGRATIONS):
+            raise StorageError(
+                f"the reply store {self._path} has format {version}, from a newer bbh-robust. "
+                "Upgrade, or set BBH_ROBUST_HOME to another folder."
+            )
+        self._use_write_ahead_log()
+        self._db.execute("PRAGMA synchronous = NORMAL")  # A commit outlives the process without waiting for the disk.
+        self._db.execute("PRAGMA wal_autocheckpoint = 5000")  # Pages. Each checkpoint does wait for it.
+        with self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            for migration in _MIGRATIONS[self._version() :]:  # Read again: another run may have come first.
+                for statement in migration:
+                    self._db.execute(statement)
+            # Written every time, which shows that the store can be written before anything is paid for.
+            self._db.execute(f"PRAGMA user_version = {len(_MIGRATIONS)}")
+
+    def _version(self) -> int:
+        return int(self._db.execute("PRAGMA user_version").fetchone()[0])
+
+    def _use_write_ahead_log(self) -> None:
+        """SQLite does not wait for this one lock, and two runs that start together both want it."""
+        deadline = time.monotonic() + _BUSY_SECONDS
+        while True:
+            try:
+                self._db.execute("PRAGMA journal_mode = WAL")
+                return
+            except sqlite3.OperationalError as error:
+                if "locked" not in str(error) or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.02)
+
+    def _trouble(self, error: Exception) -> StorageError:
+        store, code = f"the reply store {self._path or '(temporary)'}", getattr(error, "sqlite_errorname", "")
+        if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")) or "decode to UTF-8" in str(error):
+            return StorageError(
+                f"{store} is damaged ({error}), and was left as it is. Save its replies with sqlite3's .recover, "
+                "or move it aside to start anew."
+            )
+        if code.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+            return StorageError(f"the disk that holds {store} is full or failing ({error}). Free some space.")
+        if code.startswith("SQLITE_BUSY"):
+            return StorageError(f"{store} is locked by another program. Close that, and run again.")
+        return StorageError(f"cannot write {store} ({error}). Set BBH_ROBUST_HOME to a folder that you can write.")

@@ -1,0 +1,40 @@
+"""BIG-Bench Extra Hard, and its mini set."""
+
+from collections.abc import Sequence
+
+from bbh_robust.benchmarks.bbeh.tasks import BBEH_TASKS
+from bbh_robust.benchmarks.benchmark import Dataset
+from bbh_robust.benchmarks.published.copies import Copy
+from bbh_robust.core.errors import UsageError
+from bbh_robust.core.records import Case
+
+_MINI_PATH = "bbeh/mini/data.json"
+# docs/datasets.md says what is wrong with each.
+_DEFECTS = {"bbeh_linguini": {41, 121, 139, 146, 157, 159, 185}, "bbeh_spatial_reasoning": {71}}
+
+
+def load_bbeh(copy: Copy, names: Sequence[str]) -> Dataset:
+    cases = tuple(case for name in names for case in copy.cases(name, task_path(name), _is_defective))
+    tasks = {name: BBEH_TASKS[name] for name in names}
+    return Dataset("bbeh", copy.revision, tasks, cases, copy.notices(map(task_path, names)))
+
+
+def load_mini(copy: Copy, names: Sequence[str]) -> Dataset:
+    """The mini set names no tasks, so each case is looked up in the task files, and keeps its index there."""
+    full = load_bbeh(copy, names)
+    by_content = {(case.input, case.target): case for case in reversed(full.cases)}
+    examples = copy.examples(_MINI_PATH)
+    chosen = {by_content[example] for example in examples if example in by_content}
+    lost = [number for number, example in enumerate(examples, 1) if example not in by_content]
+    if not chosen or (lost and len(names) == len(BBEH_TASKS)):
+        raise UsageError(f"{_MINI_PATH}: case {lost[0]} is in no task file. Leave out --data to use the published set.")
+    cases = tuple(case for case in full.cases if case in chosen)
+    return Dataset("bbeh-mini", full.revision, full.tasks, cases, copy.notices([*map(task_path, names), _MINI_PATH]))
+
+
+def task_path(task: str) -> str:
+    return f"bbeh/benchmark_tasks/{task}/task.json"
+
+
+def _is_defective(case: Case) -> bool:
+    return case.index in _DEFECTS.get(case.task, ())

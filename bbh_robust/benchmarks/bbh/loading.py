@@ -1,0 +1,64 @@
+"""BIG-Bench Hard: its cases, its three-shot prompts and its known defects."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bbh_robust.benchmarks.bbh.tasks import BBH_TASKS
+from bbh_robust.benchmarks.benchmark import Dataset
+from bbh_robust.benchmarks.published.copies import Copy
+from bbh_robust.core.errors import UsageError
+from bbh_robust.core.records import Case
+from bbh_robust.core.tasks import Demonstration, Task
+
+# docs/datasets.md says what is wrong with each.
+_DEFECTS = {
+    "causal_judgement": {32, 36, 104, 119},
+    "date_understanding": {2, 122, 145, 180, 184, 244},
+    "movie_recommendation": {163},
+    "ruin_names": {40, 99, 144},
+    "snarks": {86, 88},
+    "sports_understanding": {155, 227},
+}
+_DEFECTIVE_TARGETS = {"geometric_shapes": "(K)"}
+
+_CANARY_END = "-----\n"
+_DEMONSTRATION = re.compile(
+    r"(?P<input>.*?)\nA: Let's think step by step\.(?P<reasoning>.*the answer is (?P<answer>[^\n]*?)\.?)", re.DOTALL
+)
+
+
+def load_bbh(copy: Copy, names: Sequence[str]) -> Dataset:
+    tasks = {name: _with_prompt(BBH_TASKS[name], copy) for name in names}
+    cases = tuple(case for name in names for case in copy.cases(name, task_path(name), _is_defective))
+    used = [path for name in names for path in (task_path(name), _prompt_path(name))]
+    return Dataset("bbh", copy.revision, tasks, cases, copy.notices(used))
+
+
+def task_path(task: str) -> str:
+    return f"bbh/{task}.json"
+
+
+def _prompt_path(task: str) -> str:
+    return f"cot-prompts/{task}.txt"
+
+
+def _is_defective(case: Case) -> bool:
+    return case.index in _DEFECTS.get(case.task, ()) or case.target == _DEFECTIVE_TARGETS.get(case.task)
+
+
+def _with_prompt(task: Task, copy: Copy) -> Task:
+    path = _prompt_path(task.name)
+    if not copy.has(path):
+        return task
+    description, *blocks = copy.text(path).split(_CANARY_END, 1)[-1].rstrip().split("\n\nQ: ")
+    demonstrations = []
+    for number, block in enumerate(blocks, 1):
+        parts = _DEMONSTRATION.fullmatch(block)
+        if not parts:
+            raise UsageError(
+                f"{path}: demonstration {number} needs a line 'A: Let's think step by step.' "
+                "and must end with 'So the answer is ...'. Mend the file, or remove it."
+            )
+        demonstrations.append(Demonstration(**parts.groupdict()))
+    return replace(task, description=description, demonstrations=tuple(demonstrations))

@@ -1,0 +1,105 @@
+"""Turns each task's recipe into demonstrations and cases."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import islice
+
+from bbh_robust.benchmarks.bbh.tasks import BBH_TASKS
+from bbh_robust.benchmarks.benchmark import Dataset
+from bbh_robust.benchmarks.fresh import (
+    arithmetic,
+    boolean_expressions,
+    dyck,
+    geometric_shapes,
+    logical_deduction,
+    navigate,
+    object_counting,
+    temporal_sequences,
+    tracking,
+    web_of_lies,
+    word_sorting,
+)
+from bbh_robust.benchmarks.fresh.recipe import Puzzle, Recipe
+from bbh_robust.core.errors import UsageError, unknown
+from bbh_robust.core.records import Case
+from bbh_robust.core.tasks import Demonstration, Task
+from perturbations.randomness import Dice
+
+GENERATOR_VERSION = 1  # Raise it whenever a seed would give other cases, so that old runs are not paired with new.
+DIFFICULTIES = range(1, 6)
+DEFAULT_DIFFICULTY = 2  # The one that resembles BBH.
+
+_DEMONSTRATIONS = 3
+_DRAWS_FOR_A_NEW_QUESTION = 20  # After these the task is taken to have run out, and a question repeats.
+
+_RECIPES = {
+    recipe.task: recipe
+    for recipe in (
+        boolean_expressions.RECIPE,
+        dyck.RECIPE,
+        geometric_shapes.RECIPE,
+        *logical_deduction.RECIPES,
+        arithmetic.RECIPE,
+        navigate.RECIPE,
+        object_counting.RECIPE,
+        temporal_sequences.RECIPE,
+        *tracking.RECIPES,
+        web_of_lies.RECIPE,
+        word_sorting.RECIPE,
+    )
+}
+FRESH_TASKS = tuple(_RECIPES)
+
+
+def generate(*, seed: int, difficulty: int, counts: Mapping[str, int]) -> Dataset:
+    """So many cases of each named task. A task's cases never depend on the other tasks, or on how many follow."""
+    _check(difficulty, counts)
+    tasks: dict[str, Task] = {}
+    cases: list[Case] = []
+    for name in filter(counts.__contains__, FRESH_TASKS):
+        recipe, key = _RECIPES[name], f"{seed}/{difficulty}/{name}"
+        shown = _demonstrations(recipe, Dice(f"{key}/demonstrations"), difficulty)
+        tasks[name] = replace(
+            BBH_TASKS[name], description=recipe.description, demonstrations=shown, protection=recipe.protection
+        )
+        puzzles = _puzzles(recipe, Dice(key), difficulty, barred={each.input for each in shown})
+        cases += (Case(name, i, each.question, each.target) for i, each in enumerate(islice(puzzles, counts[name])))
+    return Dataset(
+        name="fresh",
+        revision=f"v{GENERATOR_VERSION}-seed{seed}-difficulty{difficulty}",
+        tasks=tasks,
+        cases=tuple(cases),
+        notices=(f"These are not BBH scores: the cases were generated, from seed {seed} at difficulty {difficulty}.",),
+    )
+
+
+def _check(difficulty: int, counts: Mapping[str, int]) -> None:
+    if type(difficulty) is not int or difficulty not in DIFFICULTIES:
+        raise UsageError(
+            f"--difficulty must be a whole number from {DIFFICULTIES[0]} to {DIFFICULTIES[-1]}, not {difficulty!r}. "
+            f"The default, {DEFAULT_DIFFICULTY}, resembles BBH."
+        )
+    for name, count in counts.items():
+        if name not in _RECIPES:
+            raise unknown("fresh task", name, FRESH_TASKS)
+        if count < 0:
+            raise UsageError(f"cannot generate {count} cases of {name}. Ask for 0 or more.")
+
+
+def _puzzles(recipe: Recipe, dice: Dice, difficulty: int, barred: set[str]) -> Iterator[Puzzle]:
+    """An endless stream. Labels are dealt in shuffled rounds, so they are balanced wherever it is cut."""
+    seen: set[str] = set()
+    while True:
+        for label in dice.deal(range(recipe.labels)):
+            puzzle, draws = recipe.draw(dice, difficulty, label), 1
+            while puzzle.question in barred or (puzzle.question in seen and draws < _DRAWS_FOR_A_NEW_QUESTION):
+                puzzle, draws = recipe.draw(dice, difficulty, label), draws + 1
+            seen.add(puzzle.question)
+            yield puzzle
+
+
+def _demonstrations(recipe: Recipe, dice: Dice, difficulty: int) -> tuple[Demonstration, ...]:
+    return tuple(
+        Demonstration(question, "\n".join(["", *steps, f"So the answer is {target}."]), target)
+        for question, target, steps in islice(_puzzles(recipe, dice, difficulty, barred=set()), _DEMONSTRATIONS)
+    )

@@ -1,0 +1,1 @@
+"""Downloads a published dataset, checks it, and reads a copy of it."""

@@ -1,0 +1,80 @@
+"""Works out which option each answer names: by its text, by its letter or by its index."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+from unicodedata import normalize
+
+from bbh_robust.benchmarks.user_files.json_files import JsonNumber
+from bbh_robust.benchmarks.user_files.questions import Question
+from bbh_robust.core.errors import UsageError
+from perturbations.options import find_options, option_target
+
+_LETTER = re.compile(r"(?:option )?[(\[]?(?P<letter>[a-z])(?:[)\].:]+(?: (?P<text>.+))?)?")
+_INDEX = re.compile(r"([0-9]{1,2})(?:\.0)?")
+
+
+class _Readings(NamedTuple):
+    """The positions that an answer may name, by each way of reading it."""
+
+    text: set[int]
+    letter: set[int]
+    from_zero: set[int]
+    from_one: set[int]
+
+
+def names_an_option(question: Question) -> bool:
+    readings = _readings(question)
+    return bool(readings.text or readings.letter)
+
+
+def option_targets(questions: Sequence[Question]) -> list[str]:
+    """Each answer as a label, such as "(B)". A file keeps to one way of answering, so its rows explain each other."""
+    readings = [_readings(question) for question in questions]
+    ways = [way for way in _Readings._fields if all(getattr(reading, way) for reading in readings)]
+    # That every answer is an option's text is no accident, unless they are numbers that JSON marks as such.
+    if "text" in ways and not any(isinstance(question.target, JsonNumber) for question in questions):
+        ways = [way for way in ways if way in ("text", "letter")]
+    ways = ways or ["text", "letter", *_index_bases(readings)]
+    return [_label(question, reading, ways) for question, reading in zip(questions, readings, strict=True)]
+
+
+def _index_bases(readings: Sequence[_Readings]) -> list[str]:
+    """In a file of mixed answers, the ways of counting that explain all those that can only be an index."""
+    indices = [reading for reading in readings if not (reading.text or reading.letter)]
+    bases = [base for base in ("from_zero", "from_one") if all(getattr(reading, base) for reading in indices)]
+    return bases if indices else []
+
+
+def _label(question: Question, reading: _Readings, ways: Sequence[str]) -> str:
+    positions = sorted({position for way in ways for position in getattr(reading, way)})
+    if len(positions) == 1:
+        return option_target(positions[0])
+    positions = positions or sorted(reading.from_zero | reading.from_one)
+    labels = " or ".join(map(option_target, positions))
+    if len(positions) > 1:
+        trouble = f"could be option {labels}"
+    else:
+        trouble = "may be an index, but other rows are not" if positions else "is none of the options"
+    raise UsageError(
+        f"{question.place}: the answer {question.target[:40]!r} {trouble}. Write each answer as a label, such as (B)."
+    )
+
+
+def _readings(question: Question) -> _Readings:
+    options = [_plain(option.text) for option in find_options(question.input)]
+    target = _plain(question.target)
+    possible = set(range(len(options) if len(options) > 1 else 0))
+    text = {p for p in possible if options[p] == target}
+    text = text or {p for p in possible if options[p].casefold() == target.casefold()}
+    letter = set()
+    if labelled := _LETTER.fullmatch(target.casefold()):
+        named = {ord(labelled["letter"]) - ord("a")} & possible
+        letter = {p for p in named if labelled["text"] in (None, options[p].casefold())}
+    index = _INDEX.fullmatch(target)
+    from_zero, from_one = ({int(index[1]) - base} & possible if index else set() for base in (0, 1))
+    return _Readings(text, letter, from_zero, from_one)
+
+
+def _plain(text: str) -> str:
+    return normalize("NFC", " ".join(text.split()))

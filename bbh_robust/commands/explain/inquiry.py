@@ -1,0 +1,66 @@
+"""The inquiry into one flipped case."""
+
+from typing import Literal
+
+from bbh_robust.commands.explain.shrinking import Subset, Trial, find_cause
+from bbh_robust.core.provenance import Finding
+from bbh_robust.core.records import ORIGINAL, Exchange, Variant, Verdict
+from perturbations import Edit, apply_edits
+
+
+class Inquiry:
+    def __init__(self, flipped: Exchange, answer_before: str | None) -> None:
+        self.model, self.variant = flipped.model, flipped.variant
+        # What the search can leave out: each edit by itself, and the linked edits only as a whole.
+        self._units: list[tuple[Edit, ...]] = [(edit,) for edit in self.variant.edits if not edit.linked]
+        if linked := tuple(edit for edit in self.variant.edits if edit.linked):
+            self._units.append(linked)
+        self._search = find_cause(len(self._units))
+        self.trial: Trial | None = next(self._search)  # None once it is over.
+        self._outcome: Literal["explained", "noise", "unfinished"] = "unfinished"
+        self._cause: Subset = frozenset()
+        self._answer_before = answer_before
+        self._answer_after: str | None = None
+        self.calls = 0
+        self.error: str | None = None
+
+    def question(self, units: Subset) -> Variant:
+        case = self.variant.case
+        edits: tuple[Edit, ...] = tuple(sorted(edit for unit in units for edit in self._units[unit]))
+        if not edits:
+            return Variant(case, ORIGINAL, case.input, case.target)
+        partial = self.variant._replace(input=apply_edits(case.input, edits), edits=edits)
+        moved = any(edit.linked for edit in edits)
+        return partial if moved else partial._replace(target=case.target, option_order=())
+
+    def learn(self, verdict: Verdict) -> None:
+        if verdict.correct is None:
+            self.trial, self.error = None, verdict.note or "its reply could not be graded"
+            return
+        self._answer_after = verdict.parsed_answer
+        try:
+            self.trial = self._search.send(not verdict.correct)
+        except StopIteration as end:
+            self.trial, self._cause = None, end.value or frozenset()
+            self._outcome = "explained" if end.value else "noise"
+
+    def finding(self) -> Finding:
+        variant, case = self.variant, self.variant.case
+        smallest = self.question(self._cause)
+        return Finding(
+            model=self.model,
+            task=case.task,
+            index=case.index,
+            perturbation=variant.perturbation,
+            rate=variant.rate,
+            number=variant.number,
+            outcome=self._outcome,
+            original=case.input,
+            input=smallest.input,
+            target=smallest.target,
+            blamed=smallest.edits,
+            edit_count=len(variant.edits),
+            answer_before=self._answer_before,
+            answer_after=self._answer_after if self._cause else None,
+            calls=self.calls,
+        )

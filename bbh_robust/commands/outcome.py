@@ -1,0 +1,128 @@
+"""What a run gives back to Python: the Report."""
+
+import html
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from bbh_robust import reporting
+from bbh_robust.analysis import Gate, Result, Summary, summarize
+from bbh_robust.commands.gating import build_gate
+from bbh_robust.core.errors import UsageError
+from bbh_robust.core.provenance import Explanation, Signature
+from bbh_robust.grading import majority
+from bbh_robust.runs import Run, writing_to
+from bbh_robust.settings.loading import load_settings
+
+
+class Report:
+    """A finished or stopped run: its numbers, its cases and its folder."""
+
+    def __init__(self, run: Run, gate: Gate | None, explanation: Explanation | None = None) -> None:
+        self._run, self._gate = run, gate
+        self.explanation = explanation
+        self.summary: Summary = summarize(run.manifest.info, majority(run.scored.verdicts), gate)
+
+    @property
+    def folder(self) -> Path:
+        return self._run.folder
+
+    @property
+    def signature(self) -> Signature:
+        return self.summary.info.signature
+
+    @property
+    def results(self) -> tuple[Result, ...]:
+        """A row for each model, test type and task, as in report.json."""
+        return self.summary.results
+
+    @property
+    def errors(self) -> list[str]:
+        """Why replies were excluded, a message for each."""
+        verdicts = self._run.scored.verdicts
+        return [f"{each.failure}: {each.note}" for each in verdicts if each.failure and each.failure.excluded]
+
+    @property
+    def complete(self) -> bool:
+        """Whether every question was asked and graded."""
+        return not (self.summary.info.partial or self.errors)
+
+    @property
+    def gate_passed(self) -> bool | None:
+        """None if no gate was set."""
+        return self.summary.gate.passed if self.summary.gate else None
+
+    def result(self, test_type: str = "original", task: str | None = None, model: str | None = None) -> Result:
+        """One row. With no task it is the pooled one; the model may be left out if there is only one."""
+        rows = [row for row in self.results if row.task == task and model in (None, row.model)]
+        found = [row for row in rows if test_type in (row.test_type, row.perturbation)]
+        if len(found) != 1:
+            summary = self.summary
+            raise UsageError(
+                f"{len(found)} rows match. Name one of the test types ({', '.join(summary.test_types)}), "
+                f"models ({', '.join(summary.models)}) and tasks in the run."
+            )
+        return found[0]
+
+    def cases(self) -> Iterator[dict[str, Any]]:
+        """The lines of cases.jsonl."""
+        return self._run.scored.lines()
+
+    def disagreements(self) -> Iterator[dict[str, Any]]:
+        """The cases that one metric passes and another fails. Exact match is always among the metrics."""
+        return (line for line in self.cases() if {True, False} <= set(line["metrics"].values()))
+
+    def to_dataframe(self, *, cases: bool = False) -> Any:
+        """The results as a pandas DataFrame, or with `cases` a row for each reply."""
+        try:
+            import pandas
+        except ImportError:
+            raise UsageError("to_dataframe needs pandas: pip install pandas") from None
+        return pandas.DataFrame(self.cases() if cases else map(reporting.flat_result, self.results))
+
+    def assert_robust(
+        self, *, max_drop: float | None = None, min_pass_rate: float | None = None, baseline: str | Path | None = None
+    ) -> None:
+        """Fails a test, showing the worst cells and examples. With no limits given, the run's own gate decides."""
+        __tracebackhide__ = True
+        limits = {"max_drop": max_drop, "min_pass_rate": min_pass_rate, "baseline": baseline}
+        gate = build_gate(load_settings(limits)) or self._gate
+        if gate is None:
+            raise UsageError("assert_robust needs a limit: max_drop, min_pass_rate or baseline.")
+        judged, scored = Report(self._run, gate), self._run.scored
+        if not judged.gate_passed:
+            raise AssertionError(reporting.failure_message(judged.summary, scored.verdicts, scored))
+        if not self.complete:
+            raise AssertionError(f"The run is incomplete. {self.summary.info.partial or self.errors[0]}")
+
+    def __str__(self) -> str:
+        return reporting.render_terminal(self.summary, color=False)
+
+    def __repr__(self) -> str:
+        return f"<Report in {self.folder}: {' '.join(self.summary.headline)}>"
+
+    def _repr_html_(self) -> str:
+        scored = self._run.scored
+        page = reporting.render_html(self.summary, scored.verdicts, scored, self.explanation)
+        # In a frame, the page's styles and the notebook's stay apart.
+        frame = 'sandbox="allow-scripts" style="width:100%;height:44rem;border:0"'
+        return f'<iframe {frame} srcdoc="{html.escape(page)}"></iframe>'
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C, raised again once the partial report is written."""
+
+    def __init__(self, report: Report) -> None:
+        super().__init__(f"the partial report is in {report.folder}")
+        self.report = report
+
+
+def publish(run: Run, gate: Gate | None, explanation: Explanation | None = None) -> Report:
+    report = Report(run, gate, explanation)
+    with writing_to(run.folder):
+        reporting.write_reports(run.folder, report.summary, run.scored.verdicts, run.scored, explanation)
+    return report
+
+
+def run_of(report: Report) -> Run:
+    return report._run

@@ -1,0 +1,138 @@
+"""The frozen records that flow through the stages: Case -> Variant -> Request -> Reply -> Verdict."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+from typing import NamedTuple
+
+from perturbations import Edit
+
+ORIGINAL = "original"  # The test type of a question as written.
+REPEAT = "repeat"  # The control: the question as written, asked again.
+FRAMING_CHOICES = 4  # How many instruction wordings, and how many sets of separators, there are.
+
+
+class Case(NamedTuple):
+    """A question and its right answer. Its identity is its task and index, never its text."""
+
+    task: str
+    index: int  # type: ignore[assignment]  # The interface fixes this name, which hides tuple.index.
+    input: str
+    target: str
+    defective: bool = False  # Known to be wrong in the published dataset.
+
+
+class Framing(NamedTuple):
+    """How the prompt around a question differs from the usual one."""
+
+    wording: int = 0
+    separators: int = 0
+    demonstration_order: tuple[int, ...] = ()
+    demonstration_inputs: tuple[str, ...] = ()  # In the task's own order.
+
+
+class Variant(NamedTuple):
+    """A case as one test type asks it. The original is a variant too, with no edits."""
+
+    case: Case
+    perturbation: str
+    input: str
+    target: str
+    rate: float | None = None  # None where the test type takes no rate.
+    number: int = 0  # Which of a case's draws this is.
+    edits: tuple[Edit, ...] = ()  # Against case.input, in order.
+    option_order: tuple[int, ...] = ()  # The original position of each option shown; empty if none moved.
+    framing: Framing = Framing()
+
+
+class Turn(NamedTuple):
+    """One message of a conversation."""
+
+    role: str
+    content: str
+
+
+class Request(NamedTuple):
+    """What a model is asked."""
+
+    prompt: str  # The user's last message.
+    max_tokens: int  # The room that an answer needs. The user's own limit wins.
+    stop: tuple[str, ...] = ()
+    sample: int = 0
+    repeat: int = 0  # Above zero, the same question is asked afresh instead of being read from the store.
+    shared_prefix: int = 0  # How many leading characters the task's other prompts have too.
+    system: str | None = None
+    earlier: tuple[Turn, ...] = ()  # The conversation before the prompt.
+
+    @property
+    def settings(self) -> "Request":
+        """This request without its question: the part that many requests have in common."""
+        return Request("", self.max_tokens, self.stop, system=self.system)
+
+    def as_messages(self) -> list[dict[str, str]]:
+        """The whole request, for a chat model."""
+        opening = [Turn("system", self.system)] if self.system else []
+        return [{"role": role, "content": text} for role, text in (*opening, *self.earlier, ("user", self.prompt))]
+
+    def as_text(self) -> str:
+        """The whole request, for a model that takes one text."""
+        return "\n\n".join(message["content"] for message in self.as_messages())
+
+
+class Failure(StrEnum):
+    WRONG_ANSWER = "WRONG_ANSWER"
+    INVALID_ANSWER = "INVALID_ANSWER"
+    NO_ANSWER = "NO_ANSWER"
+    TRUNCATED = "TRUNCATED"
+    ADAPTER_ERROR = "ADAPTER_ERROR"
+    JUDGE_ERROR = "JUDGE_ERROR"
+    HARNESS_ERROR = "HARNESS_ERROR"
+
+    @property
+    def excluded(self) -> bool:
+        """A fault that is not the model's never counts against it."""
+        return self.endswith("_ERROR")
+
+
+class Reply(NamedTuple):
+    """What came back. A number that is None is unknown, which is not zero."""
+
+    text: str
+    truncated: bool = False
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    cost: float | None = None  # US dollars.
+    latency: float | None = None  # Seconds.
+    error: str | None = None  # Why there is no reply.
+    fault: Failure | None = None  # Whose fault that is. Set together with `error`.
+    sent: str = "{}"  # The decoding settings that were really sent, as JSON.
+
+
+class Exchange(NamedTuple):
+    """One reply of one model to one variant."""
+
+    model: str
+    variant: Variant
+    reply: Reply
+    sample: int = 0
+
+
+class Verdict(NamedTuple):
+    """How one exchange was graded. It holds no question or reply, so that a whole run's verdicts fit in memory."""
+
+    model: str
+    task: str
+    index: int  # type: ignore[assignment]  # As in Case.
+    perturbation: str
+    rate: float | None
+    number: int
+    sample: int
+    parsed_answer: str | None  # Spelled as targets are, such as "(B)".
+    choice: str | None  # The answer normalised, and in the original's option order: equal choices agree.
+    expected: str | None  # None where the original, whose answer was to be matched, had none.
+    passed: bool | None  # By the first metric, against `expected`. None if excluded.
+    correct: bool | None  # By the first metric, against the target. Differs only under `--expected original`.
+    failure: Failure | None
+    metrics: Mapping[str, bool | None]  # `passed` by every metric asked for, and always by "exact".
+    chance: float  # What guessing scores on this case.
+    format_miss: bool = False  # Wrong only by commas or quotes.
+    note: str | None = None  # Why the judge or the harness failed.

@@ -1,0 +1,39 @@
+"""The record that describes a task."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Literal, NamedTuple
+
+from perturbations import Protection
+from perturbations.options import find_options
+
+
+class AnswerKind(StrEnum):
+    OPTION = "option"  # A label, such as "(B)".
+    CHOICE = "choice"  # One of a few fixed words, such as Yes or No.
+    NUMBER = "number"
+    WORDS = "words"  # A sequence whose order counts.
+    BRACKETS = "brackets"
+    TEXT = "text"
+
+
+class Demonstration(NamedTuple):
+    input: str
+    reasoning: str  # All that follows "A: Let's think step by step.", from its leading space or line break on.
+    answer: str
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    kind: AnswerKind
+    choices: tuple[str, ...] = ()  # For AnswerKind.CHOICE, spelled as the targets are.
+    scoring: Literal["bbh", "bbeh"] = "bbh"  # Whose rules say that two answers are the same.
+    description: str = ""  # Opens the three-shot prompts.
+    demonstrations: tuple[Demonstration, ...] = ()
+    protection: Protection = field(default_factory=Protection)
+
+    def chance(self, question: str) -> float:
+        """What guessing among the options scores; zero where the answer is open."""
+        count = len(find_options(question) if self.kind is AnswerKind.OPTION else self.choices)
+        return 1 / count if count else 0.0

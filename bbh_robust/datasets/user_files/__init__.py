@@ -1,5 +1,0 @@
-"""Users' own questions, from files."""
-
-from bbh_robust.datasets.user_files.options import FileOptions
-
-__all__ = ["FileOptions"]

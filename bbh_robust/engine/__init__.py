@@ -1,7 +1,0 @@
-"""Gets each request answered once: from the store, or from the model, with retries and within the limits."""
-
-from bbh_robust.engine.asker import Asker, Job
-from bbh_robust.engine.engine import Engine
-from bbh_robust.engine.halt import Cause, Halt
-
-__all__ = ["Asker", "Cause", "Engine", "Halt", "Job"]

@@ -1,0 +1,123 @@
+"""Reads and writes cases.jsonl as a stream. Only the verdicts, which hold no long text, stay in memory."""
+
+import json
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from bbh_robust.core.errors import UsageError
+from bbh_robust.core.files import replacing
+from bbh_robust.core.records import Exchange, Verdict
+from bbh_robust.runs.line_schema import checked
+from bbh_robust.runs.lines import case_fields, encode, read_exchange, read_verdict
+from bbh_robust.runs.manifest import Manifest, read_manifest
+
+CASES = "cases.jsonl"
+
+
+class Transcript(Sequence[Exchange]):
+    """The lines of cases.jsonl, each read from the disk when it is wanted."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path.absolute()
+        self._offsets = array("q")
+        self._stamp: tuple[int, int] | None = None
+        self.verdicts: list[Verdict] = []
+        self.defective: set[tuple[str, int]] = set()
+
+    def note(self, offset: int, verdict: Verdict, *, defective: bool) -> None:
+        self._offsets.append(offset)
+        self.verdicts.append(verdict)
+        if defective:
+            self.defective.add((verdict.task, verdict.index))
+
+    def seal(self) -> "Transcript":
+        """The offsets hold for the file as it is now."""
+        self._stamp = self._current_stamp()
+        return self
+
+    @property
+    def stale(self) -> bool:
+        return self._stamp != self._current_stamp()
+
+    def without_defects(self) -> "Transcript":
+        kept = Transcript(self._path)
+        kept._stamp = self._stamp
+        for offset, verdict in zip(self._offsets, self.verdicts, strict=True):
+            if (verdict.task, verdict.index) not in self.defective:
+                kept.note(offset, verdict, defective=False)
+        return kept
+
+    def lines(self) -> Iterator[dict[str, Any]]:
+        with self._open() as file:
+            for offset in self._offsets:
+                file.seek(offset)
+                yield json.loads(file.readline())
+
+    def __len__(self) -> int:
+        return len(self._offsets)
+
+    def __iter__(self) -> Iterator[Exchange]:
+        return map(read_exchange, self.lines())
+
+    def __getitem__(self, position: int) -> Exchange:  # type: ignore[override]  # No slices.
+        with self._open() as file:
+            file.seek(self._offsets[position])
+            return read_exchange(json.loads(file.readline()))
+
+    def _open(self) -> BinaryIO:
+        if self.stale:
+            raise UsageError(f"{self._path} has changed since this report was made. Open it anew with `load`.")
+        return self._path.open("rb")
+
+    def _current_stamp(self) -> tuple[int, int] | None:
+        with suppress(OSError):
+            status = self._path.stat()
+            return status.st_size, status.st_mtime_ns
+        return None
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    manifest: Manifest
+    transcript: Transcript
+
+    @cached_property
+    def scored(self) -> Transcript:
+        """Defects that are excluded keep their lines, so that grading a run again loses nothing."""
+        return self.transcript.without_defects() if self.manifest.info.signature.exclude_defects else self.transcript
+
+
+def write_cases(folder: Path, graded: Iterable[tuple[Exchange, Verdict]]) -> Transcript:
+    transcript, offset = Transcript(folder / CASES), 0
+    with replacing(folder / CASES) as file:
+        for exchange, verdict in graded:
+            transcript.note(offset, verdict, defective=exchange.variant.case.defective)
+            offset += file.write(encode(case_fields(exchange, verdict)))
+    return transcript.seal()
+
+
+def read_run(folder: Path) -> Run:
+    if folder.is_file() and folder.suffix in (".json", ".jsonl", ".html"):  # People point at the report in it.
+        folder = folder.parent
+    manifest, path = read_manifest(folder), folder / CASES
+    transcript, offset, number = Transcript(path), 0, 0
+    try:
+        with path.open("rb") as file:
+            for number, raw in enumerate(file, 1):  # noqa: B007  # The error below names the line.
+                if raw.strip():
+                    line = checked(json.loads(raw))
+                    if line["task"] not in manifest.tasks:
+                        raise LookupError
+                    transcript.note(offset, read_verdict(line), defective="defective" in line)
+                offset += len(raw)
+    except OSError as error:
+        raise UsageError(f"cannot read {path} ({error.strerror}). Copy a run folder whole.") from None
+    except (ValueError, LookupError, RecursionError):
+        raise UsageError(f"{path}, line {number} is damaged. Run again: stored replies cost nothing.") from None
+    return Run(folder, manifest, transcript.seal())

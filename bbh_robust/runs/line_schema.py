@@ -1,0 +1,76 @@
+"""What a line of cases.jsonl must be like. It is checked once, when a folder is opened."""
+
+from functools import cache
+from typing import Annotated, Any, NotRequired
+
+from pydantic import ConfigDict, Field, TypeAdapter, with_config
+from typing_extensions import TypedDict  # Before Python 3.12, pydantic takes no other.
+
+from bbh_robust.core.records import FRAMING_CHOICES, Failure
+
+Position = Annotated[int, Field(ge=0, lt=2**53)]
+Amount = Annotated[float, Field(ge=0, le=1e12)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Choice = Annotated[int, Field(ge=0, lt=FRAMING_CHOICES)]
+
+
+class _Edit(TypedDict):
+    start: Position
+    end: Position
+    replacement: str
+    kind: str
+
+
+class _Framing(TypedDict):
+    wording: Choice
+    separators: Choice
+    demonstration_order: list[Position]
+    demonstration_inputs: list[str]
+
+
+@with_config(ConfigDict(strict=True))
+class _Line(TypedDict):
+    model: str
+    task: str
+    index: Position
+    perturbation: str
+    rate: Share | None
+    variant: Position
+    sample: Position
+    original: str
+    input: str
+    target: str
+    edits: list[_Edit]
+    original_target: NotRequired[str]
+    option_order: NotRequired[list[Position]]
+    framing: NotRequired[_Framing]
+    reply: str
+    truncated: bool
+    error: str | None
+    parsed_answer: str | None
+    choice: str | None
+    expected: str | None
+    passed: bool | None
+    correct: bool | None
+    failure: Annotated[Failure, Field(strict=False)] | None
+    metrics: Annotated[dict[str, bool | None], Field(min_length=1)]
+    format_miss: bool
+    chance: Share
+    note: str | None
+    prompt_tokens: Position | None
+    completion_tokens: Position | None
+    cost: Amount | None
+    latency: Amount | None
+
+
+@cache
+def _schema() -> TypeAdapter[_Line]:
+    return TypeAdapter(_Line)
+
+
+def checked(line: Any) -> Any:
+    """Raises ValueError."""
+    _schema().validate_python(line)
+    if line["error"] is not None and line["failure"] is None:
+        raise ValueError("an error has a tag")
+    return line

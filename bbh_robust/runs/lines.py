@@ -1,0 +1,131 @@
+"""The lines of cases.jsonl and of a suite file. docs/file-formats.md describes their fields."""
+
+import json
+from collections.abc import Iterable, Mapping
+from functools import cache
+from sys import intern
+from types import MappingProxyType
+from typing import Any
+
+from pydantic_core import PydanticSerializationError, to_json
+
+from bbh_robust.core.records import Case, Exchange, Failure, Framing, Reply, Variant, Verdict
+from perturbations import Edit
+
+_USUAL_FRAMING = Framing()
+
+
+def encode(fields: Mapping[str, Any]) -> bytes:
+    try:
+        line = to_json(fields, ensure_ascii=True)  # In ASCII, no reader can take a character for a line break.
+    except PydanticSerializationError:  # Half a character, from a user's JSON. The slower encoder takes it.
+        line = json.dumps(fields).encode()
+    return line + b"\n"
+
+
+def edit_fields(original: str, edits: Iterable[tuple[int, int, str, str]]) -> list[dict[str, Any]]:
+    return [
+        {"start": start, "end": end, "original": original[start:end], "replacement": replacement, "kind": kind}
+        for start, end, replacement, kind in edits
+    ]
+
+
+def variant_fields(variant: Variant) -> dict[str, Any]:
+    case = variant.case
+    fields = {
+        "task": case.task,
+        "index": case.index,
+        "perturbation": variant.perturbation,
+        "rate": variant.rate,
+        "variant": variant.number,
+        "original": case.input,
+        "input": variant.input,
+        "target": variant.target,
+        "edits": edit_fields(case.input, variant.edits),
+    }
+    if case.target != variant.target:
+        fields["original_target"] = case.target
+    if case.defective:
+        fields["defective"] = True
+    if variant.option_order:
+        fields["option_order"] = variant.option_order
+    if variant.framing != _USUAL_FRAMING:
+        fields["framing"] = variant.framing._asdict()
+    return fields
+
+
+def case_fields(exchange: Exchange, verdict: Verdict) -> dict[str, Any]:
+    reply = exchange.reply
+    return {
+        "model": exchange.model,
+        **variant_fields(exchange.variant),
+        "sample": exchange.sample,
+        "reply": reply.text,
+        "truncated": reply.truncated,
+        "error": reply.error,
+        "parsed_answer": verdict.parsed_answer,
+        "expected": verdict.expected,
+        "passed": verdict.passed,
+        "failure": verdict.failure and verdict.failure.value,
+        "correct": verdict.correct,
+        "choice": verdict.choice,
+        "metrics": dict(verdict.metrics),
+        "format_miss": verdict.format_miss,
+        "chance": verdict.chance,
+        "note": verdict.note,
+        "prompt_tokens": reply.prompt_tokens,
+        "completion_tokens": reply.completion_tokens,
+        "cost": reply.cost,
+        "latency": reply.latency and round(reply.latency, 4),
+    }
+
+
+def read_exchange(line: Mapping[str, Any]) -> Exchange:
+    target = line["target"]
+    case = Case(line["task"], line["index"], line["original"], line.get("original_target", target), "defective" in line)
+    edits = tuple(Edit(edit["start"], edit["end"], edit["replacement"], edit["kind"]) for edit in line["edits"])
+    framing = {
+        name: tuple(value) if isinstance(value, list) else value for name, value in line.get("framing", {}).items()
+    }
+    variant = Variant(
+        case,
+        line["perturbation"],
+        line["input"],
+        target,
+        line["rate"],
+        line["variant"],
+        edits,
+        tuple(line.get("option_order", ())),
+        Framing(**framing),  # type: ignore[arg-type]
+    )
+    amounts = (line[name] for name in ("prompt_tokens", "completion_tokens", "cost", "latency"))
+    fault = None if line["error"] is None else Failure(line["failure"])
+    reply = Reply(line["reply"], line["truncated"], *amounts)._replace(error=line["error"], fault=fault)
+    return Exchange(line["model"], variant, reply, line["sample"])
+
+
+def read_verdict(line: Mapping[str, Any]) -> Verdict:
+    return Verdict(
+        intern(line["model"]),
+        intern(line["task"]),
+        line["index"],
+        intern(line["perturbation"]),
+        line["rate"],
+        line["variant"],
+        line["sample"],
+        line["parsed_answer"] and intern(line["parsed_answer"]),
+        line["choice"] and intern(line["choice"]),
+        line["expected"] and intern(line["expected"]),
+        line["passed"],
+        line["correct"],
+        line["failure"] and Failure(line["failure"]),
+        _shared(tuple(line["metrics"].items())),
+        line["chance"],
+        line["format_miss"],
+        line["note"],
+    )
+
+
+@cache
+def _shared(results: tuple[tuple[str, bool | None], ...]) -> Mapping[str, bool | None]:
+    return MappingProxyType(dict(results))

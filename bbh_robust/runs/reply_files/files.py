@@ -1,0 +1,65 @@
+"""Finds the files of replies among the paths given, and hands each to the reader of its format."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from bbh_robust.core.errors import UsageError
+from bbh_robust.core.textfiles import json_records
+from bbh_robust.runs.reply_files import codex, lm_eval, own
+from bbh_robust.runs.reply_files.row import Row
+
+_FORMATS = (own, lm_eval, codex)
+_SUFFIXES = (".json", ".jsonl", ".ndjson")
+# What lies beside replies, and so gets caught by a folder or a wildcard: Codex's accuracies and lm-eval's.
+_SCORE_FILES = ("*_eval_metrics.json*", "results_[0-9]*T*.json")
+_EXPECTED = "Expected JSON Lines with model, task, index and reply; lm-eval's samples; or BBH's Codex outputs."
+
+
+def read_rows(paths: Sequence[Path]) -> tuple[list[Row], list[Path]]:
+    """All replies, and the files in the folders that hold something else."""
+    rows: list[Row] = []
+    passed_over: list[Path] = []
+    for path in _files(paths):
+        records = _records(path)
+        first = next(records, None)
+        reader = first and isinstance(first[1], dict) and next((f for f in _FORMATS if f.recognises(first[1])), None)
+        if reader:
+            rows += reader.read(path, chain([first], records))
+        elif path in paths:
+            raise UsageError(f"{first[0]}: not a reply. {_EXPECTED}" if first else f"{path} is empty. {_EXPECTED}")
+        else:
+            passed_over.append(path)
+    if not rows:
+        raise UsageError(f"no replies in {', '.join(map(str, paths[:3])) or 'any file'}. {_EXPECTED}")
+    return rows, passed_over
+
+
+def _files(paths: Sequence[Path]) -> list[Path]:
+    """Each file once, though it be named twice or lie in a named folder too."""
+    found = chain.from_iterable(_files_in(path) if path.is_dir() else [path] for path in paths)
+    return list({path.resolve(): path for path in found if not any(map(path.match, _SCORE_FILES))}.values())
+
+
+def _files_in(folder: Path) -> Iterator[Path]:
+    if (folder / "cases.jsonl").is_file() and (folder / "report.json").is_file():  # A run folder.
+        yield folder / "cases.jsonl"
+        return
+    try:
+        entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
+    except OSError as error:
+        raise UsageError(f"cannot read {folder}: {error.strerror}. Check the path.") from error
+    for entry in entries:
+        if entry.is_dir() and not entry.is_symlink():
+            yield from _files_in(entry)
+        elif entry.suffix.lower() in _SUFFIXES:
+            yield entry
+
+
+def _records(path: Path) -> Iterator[tuple[str, Any]]:
+    for line, value in json_records(path, parse_number=str):  # A reply of 3.50 stays as it was typed.
+        if isinstance(value, list):
+            yield from ((f"{path}, line {line}, item {number}", item) for number, item in enumerate(value, 1))
+        else:
+            yield f"{path}, line {line}", value

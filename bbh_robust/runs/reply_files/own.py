@@ -1,0 +1,109 @@
+"""Our own format: an object for each reply, as in a run's cases.jsonl."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from bbh_robust.core.errors import UsageError
+from bbh_robust.core.records import ORIGINAL, Failure, Reply
+from bbh_robust.runs.reply_files.row import Records, Row, whole_number
+from perturbations import Edit
+
+_REQUIRED = ("model", "task", "index", "reply")
+
+
+def recognises(record: Mapping[str, Any]) -> bool:
+    return "reply" in record or {"task", "index"} <= record.keys()
+
+
+def read(path: Path, records: Records) -> Iterator[Row]:
+    for place, record in records:
+        if not isinstance(record, dict) or (missing := [key for key in _REQUIRED if key not in record]):
+            cause = f"no '{missing[0]}'" if isinstance(record, dict) else "not a JSON object"
+            raise UsageError(f"{place}: {cause}. Each reply needs model, task, index and reply.")
+        yield _row(_Fields(record, place))
+
+
+class _Fields:
+    """One object's values, checked as they are asked for. Null is the same as absent."""
+
+    def __init__(self, record: Mapping[str, Any], place: str) -> None:
+        self.record = record
+        self.place = place
+
+    def text(self, key: str) -> str | None:
+        value = self.record.get(key)
+        if isinstance(value, list | dict):
+            raise UsageError(f"{self.place}: '{key}' must be text, not a list or an object.")
+        return None if value is None else str(value)
+
+    def name(self, key: str) -> str:
+        if not (name := (self.text(key) or "").strip()):
+            raise UsageError(f"{self.place}: '{key}' is empty. Name the {key}.")
+        return name
+
+    def count(self, key: str) -> int:
+        return whole_number(self.record[key], key, self.place) if self.record.get(key) not in (None, "") else 0
+
+    def items(self, key: str) -> list[Any]:
+        value = self.record.get(key) or []
+        if not isinstance(value, list):
+            raise UsageError(f"{self.place}: '{key}' must be a list. Keep it as `perturb --output` wrote it.")
+        return value
+
+
+def _row(fields: _Fields) -> Row:
+    perturbation = (fields.text("perturbation") or "").strip()
+    is_original = perturbation.lower() in ("", ORIGINAL, "none")
+    row = Row(
+        fields.place,
+        fields.name("model"),
+        fields.name("task"),
+        whole_number(fields.record["index"], "index", fields.place),
+        _reply(fields),
+        fields.count("sample"),
+    )
+    if is_original:
+        return row._replace(original=fields.text("input") or fields.text("original"))
+    return row._replace(
+        original=fields.text("original"),
+        perturbation=perturbation,
+        rate=_rate(fields),
+        number=fields.count("variant"),
+        input=fields.text("input"),
+        target=fields.text("target"),
+        edits=tuple(_edit(edit, fields.place) for edit in fields.items("edits")),
+        option_order=tuple(whole_number(item, "option_order", fields.place) for item in fields.items("option_order")),
+    )
+
+
+def _reply(fields: _Fields) -> Reply:
+    text, error, failure = fields.text("reply"), fields.text("error"), fields.text("failure")
+    # A reply that is there is graded anew, whatever went wrong in grading it before.
+    if text is None or (not text and (error or failure == Failure.ADAPTER_ERROR)):
+        fault = Failure.HARNESS_ERROR if failure == Failure.HARNESS_ERROR else Failure.ADAPTER_ERROR
+        return Reply("", error=error or "the file has no reply to this question", fault=fault)
+    truncated = (fields.text("truncated") or "false").lower()
+    if truncated not in ("true", "false", "1", "0"):
+        raise UsageError(f"{fields.place}: 'truncated' must be true or false, not {truncated!r:.40}.")
+    return Reply(text, truncated=truncated in ("true", "1") or failure == Failure.TRUNCATED)
+
+
+def _rate(fields: _Fields) -> float | None:
+    if not (text := fields.text("rate")):
+        return None
+    try:
+        if 0 <= float(text) <= 1:
+            return float(text)
+    except ValueError:
+        pass
+    raise UsageError(f"{fields.place}: 'rate' must be a fraction from 0 to 1, not {text!r:.40}.")
+
+
+def _edit(edit: Any, place: str) -> Edit:
+    if not isinstance(edit, dict) or not isinstance(edit.get("replacement"), str):
+        raise UsageError(
+            f"{place}: each of 'edits' needs start, end and replacement, as `perturb --output` writes them."
+        )
+    start, end = (whole_number(edit.get(key), f"edits.{key}", place) for key in ("start", "end"))
+    return Edit(start, end, edit["replacement"], str(edit.get("kind") or ""))

@@ -1,0 +1,122 @@
+"""Splits a run into shards, and puts their folders together again."""
+
+import heapq
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+from bbh_robust.asking.meter import latency_quantiles, merge_settings
+from bbh_robust.core.errors import UsageError
+from bbh_robust.core.provenance import Coverage, Usage
+from bbh_robust.core.records import Case, Exchange, Verdict
+from bbh_robust.runs.folder import Run
+from bbh_robust.runs.manifest import Manifest
+
+_SUMMED = ("replies", "from_store", "prompt_tokens", "completion_tokens", "cost", "spent")
+
+
+def _part(shard: str | None) -> tuple[int, int]:
+    """Shard 0 and shard N are the same one, so that a scheduler may count from 0 or from 1."""
+    number, count = map(int, (shard or "1/1").split("/"))
+    return number % count, count
+
+
+def share_of(cases: tuple[Case, ...], shard: str | None) -> tuple[Case, ...]:
+    number, count = _part(shard)
+    return cases[(number - 1) % count :: count]
+
+
+def merge_manifests(runs: Sequence[Run]) -> Manifest:
+    _check_one_run(runs)
+    first, infos = runs[0].manifest, [run.manifest.info for run in runs]
+    models = dict.fromkeys(model for info in infos for model in info.signature.decoding)
+    decoding = {
+        model: merge_settings([dict(sent) for info in infos if (sent := info.signature.decoding.get(model))])
+        for model in models
+    }
+    stopped = [
+        f"Shard {run.manifest.settings.shard}: {run.manifest.info.partial}" for run in runs if run.manifest.info.partial
+    ]
+    info = replace(
+        first.info,
+        signature=replace(first.info.signature, decoding=decoding),
+        coverage=_merge_coverage([entry for info in infos for entry in info.coverage], list(first.tasks)),
+        usage=_merge_usage(runs),
+        partial=" ".join([*_missing(runs), *stopped]) or None,
+    )
+    return replace(first, info=info, settings=first.settings.model_copy(update={"shard": None}))
+
+
+def merge_cases(runs: Sequence[Run]) -> Iterator[tuple[Exchange, Verdict]]:
+    """In the order of one whole run."""
+    manifest = runs[0].manifest
+    models = {model.title: place for place, model in enumerate(manifest.settings.model)}
+    tasks = {name: place for place, name in enumerate(manifest.tasks)}
+    return heapq.merge(
+        *(zip(run.transcript, run.transcript.verdicts, strict=True) for run in runs),
+        key=lambda graded: (models.get(graded[1].model, 0), tasks[graded[1].task], graded[1].index),
+    )
+
+
+def _check_one_run(runs: Sequence[Run]) -> None:
+    seen: dict[int, Run] = {}
+    for run in runs:
+        if run.manifest.settings.shard is None:
+            raise UsageError(f"{run.folder} is a whole run, not a shard. To set runs side by side, use `compare`.")
+        ours, theirs = _essence(run.manifest), _essence(runs[0].manifest)
+        if differing := [name for name in ours if ours[name] != theirs[name]]:
+            raise UsageError(
+                f"{run.folder} and {runs[0].folder} are not shards of one run: they differ in {', '.join(differing)}."
+            )
+        twin = seen.setdefault(_part(run.manifest.settings.shard)[0], run)
+        if twin is not run:
+            raise UsageError(f"{twin.folder} and {run.folder} hold the same shard. Name only one of them.")
+
+
+def _essence(manifest: Manifest) -> dict[str, Any]:
+    settings, signature = manifest.settings, asdict(manifest.info.signature)
+    del signature["decoding"]  # A shard has sent only its own tasks' settings.
+    asked = {"name", "max_tokens", "temperature", "system", "reasoning_effort", "params", "completions"}
+    return signature | {
+        "models": [model.model_dump(include=asked) for model in settings.models()],
+        "perturbations": settings.perturb,
+        "tasks": list(manifest.tasks),
+        "limit": settings.limit,
+        "number of shards": _part(settings.shard)[1],
+    }
+
+
+def _missing(runs: Sequence[Run]) -> list[str]:
+    shards = [run.manifest.settings.shard or "" for run in runs]
+    count, present = _part(shards[0])[1], {_part(shard)[0] for shard in shards}
+    start = 0 if any(int(shard.split("/")[0]) == 0 for shard in shards) else 1
+    absent = [f"{number}/{count}" for number in range(start, start + count) if number % count not in present]
+    return [f"Missing shard{'s' * (len(absent) > 1)}: {', '.join(absent)}."] if absent else []
+
+
+def _merge_coverage(entries: Sequence[Coverage], tasks: list[str]) -> tuple[Coverage, ...]:
+    totals: dict[tuple[str, float | None, str], Counter[str]] = defaultdict(Counter)
+    counts = ("cases", "changed", "words", "edited_words")
+    for entry in entries:
+        totals[entry.perturbation, entry.rate, entry.task].update({name: getattr(entry, name) for name in counts})
+    ordered = sorted(totals, key=lambda key: tasks.index(key[2]))
+    return tuple(Coverage(*key, *(totals[key][name] for name in counts)) for key in ordered)
+
+
+def _merge_usage(runs: Sequence[Run]) -> tuple[Usage, ...]:
+    parts: dict[tuple[str, str], list[Usage]] = defaultdict(list)
+    latencies: dict[tuple[str, str], list[float]] = defaultdict(list)
+    for run in runs:
+        for usage in run.manifest.info.usage:
+            if usage.replies:
+                parts[usage.model, usage.role].append(usage)
+        for line in run.transcript.lines():
+            if line["latency"] is not None:
+                latencies[line["model"], "model"].append(line["latency"])
+    merged = []
+    for key, usages in parts.items():
+        amounts = {name: [getattr(usage, name) for usage in usages] for name in _SUMMED}
+        totals: dict[str, Any] = {name: None if None in values else sum(values) for name, values in amounts.items()}
+        merged.append(replace(usages[0], **totals, **latency_quantiles(latencies[key])))
+    return tuple(merged)

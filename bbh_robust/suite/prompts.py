@@ -1,0 +1,118 @@
+"""Variant -> request: the four prompt styles, and their other wordings and separators."""
+
+from typing import NamedTuple
+
+from bbh_robust.core.records import REPEAT, Framing, Request, Variant
+from bbh_robust.core.tasks import AnswerKind, Task
+
+PROMPT_STYLES = {
+    "zero-shot-cot": "Reason, then end with 'Answer: <answer>'. The default for API models.",
+    "zero-shot": "Give the answer alone. The default for hf: models.",
+    "cot": "The paper's three-shot prompt with worked steps.",
+    "direct": "The paper's three-shot prompt with answers alone. The default with no --model.",
+}
+THREE_SHOT = ("cot", "direct")
+
+
+class _Wording(NamedTuple):
+    opening: str  # Of the three-shot prompts.
+    cue: str
+    reason: str  # The instructions of the zero-shot prompts.
+    answer: str
+
+
+class _Separators(NamedTuple):
+    question: str
+    answer: str
+    gap: str
+
+
+# The first of each is the usual one. Changing any text here makes users pay again for replies that they have stored.
+_WORDINGS = (
+    _Wording(
+        "{}",
+        "Let's think step by step.",
+        'Think step by step. Then end your reply with the line "Answer: <answer>", where <answer> is {}.',
+        "Reply with only {}.",
+    ),
+    _Wording(
+        "Here is your task. {}",
+        "Let's work through this carefully.",
+        'Work through this carefully. Your last line must be "Answer: <answer>", with <answer> being {}.',
+        "Give {}, and nothing else.",
+    ),
+    _Wording(
+        "{} Follow the examples.",
+        "We can reason it out in stages.",
+        'Explain your reasoning first. Finish by writing "Answer: <answer>", in which <answer> stands for {}.',
+        "Do not explain. Just write {}.",
+    ),
+    _Wording(
+        "Please read these instructions: {}",
+        "Taking one step at a time:",
+        'Please show how you solve this, and close with "Answer: <answer>". Replace <answer> with {}.',
+        "Please respond with {} and no more.",
+    ),
+)
+_SEPARATORS = (
+    _Separators("Q: ", "\nA:", "\n\n"),
+    _Separators("Q:\n", "\n\nA:", "\n\n\n"),
+    _Separators("Question: ", "\nAnswer:", "\n\n###\n\n"),
+    _Separators("QUESTION:: ", "\nANSWER::", "\n---\n"),
+)
+_ANSWER_FORMS = {
+    AnswerKind.OPTION: "the letter of the correct option, in parentheses",
+    AnswerKind.NUMBER: "the number, in digits",
+    AnswerKind.WORDS: "the words in order, separated by spaces, with no commas",
+    AnswerKind.BRACKETS: "the missing closing brackets, separated by spaces",
+    AnswerKind.TEXT: "the final answer, in the form that the question asks for",
+}
+_SHORT_KINDS = (AnswerKind.OPTION, AnswerKind.CHOICE, AnswerKind.NUMBER)
+
+
+class Prompter:
+    """Builds one style's requests."""
+
+    def __init__(self, style: str) -> None:
+        self._style = style
+        self._last_prefix: tuple[tuple[str, Framing], str] | None = None
+
+    def request(self, task: Task, variant: Variant, sample: int = 0) -> Request:
+        wording, separators = _WORDINGS[variant.framing.wording], _SEPARATORS[variant.framing.separators]
+        prefix = ""
+        if self._style in THREE_SHOT:
+            prefix = self._prefix(task, variant.framing)
+            ending = separators.answer + (f" {wording.cue}" if self._style == "cot" else "")
+        elif self._style == "zero-shot-cot":
+            ending = separators.gap + wording.reason.format(_answer_form(task))
+        else:
+            ending = separators.gap + wording.answer.format(_answer_form(task)) + "\nAnswer:"
+        # A bare "Q" or a blank line would also fire inside an answer.
+        stop = (separators.gap + separators.question.rstrip(),)
+        repeat = int(variant.perturbation == REPEAT)
+        return Request(prefix + variant.input + ending, self._room(task), stop, sample, repeat, len(prefix))
+
+    def _room(self, task: Task) -> int:
+        if self._style.endswith("cot"):
+            return 8192 if task.scoring == "bbeh" else 1024
+        return 32 if task.kind in _SHORT_KINDS else 256
+
+    def _prefix(self, task: Task, framing: Framing) -> str:
+        if self._last_prefix is None or self._last_prefix[0] != (task.name, framing):
+            self._last_prefix = (task.name, framing), _demonstrate(task, framing, worked=self._style == "cot")
+        return self._last_prefix[1]
+
+
+def _demonstrate(task: Task, framing: Framing, *, worked: bool) -> str:
+    wording, separators = _WORDINGS[framing.wording], _SEPARATORS[framing.separators]
+    parts = [wording.opening.format(task.description)]
+    for position in framing.demonstration_order or range(len(task.demonstrations)):
+        shown = task.demonstrations[position]
+        question = framing.demonstration_inputs[position] if framing.demonstration_inputs else shown.input
+        answer = wording.cue + shown.reasoning if worked else shown.answer
+        parts.append(f"{separators.question}{question}{separators.answer} {answer}")
+    return separators.gap.join([*parts, separators.question])
+
+
+def _answer_form(task: Task) -> str:
+    return " or ".join(task.choices) if task.kind is AnswerKind.CHOICE else _ANSWER_FORMS[task.kind]

@@ -1,0 +1,66 @@
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bbh_robust.asking.store import Store
+from bbh_robust.core.errors import StorageError
+from bbh_robust.core.records import Reply
+
+counts = st.none() | st.integers(0, 2**31)
+
+
+@given(st.text(), st.booleans(), counts, counts)
+def test_a_reply_comes_back_as_it_went_in(text, truncated, tokens_in, tokens_out):
+    reply = Reply(text, truncated, tokens_in, tokens_out, 0.25, 1.5, sent='{"a": 1}')
+    with closing(Store(None)) as store:
+        store.add("model", [(b"key", reply)])
+        assert (store.get(b"key"), store.get(b"other")) == (reply, None)
+
+
+def test_asking_again_keeps_the_old_reply(tmp_path):
+    for text in ("old", "new"):
+        with closing(Store(tmp_path / "store", only_new=True)) as store:
+            assert not store.has(b"key")
+            store.add("model", [(b"key", Reply(text))])
+            assert store.get(b"key").text == text
+    with closing(sqlite3.connect(tmp_path / "store")) as database:
+        assert database.execute("SELECT text FROM replies").fetchall() == [("old",), ("new",)]
+
+
+def test_many_may_create_and_write_one_store_at_once(tmp_path):
+    def write(writer):
+        with closing(Store(tmp_path / "store")) as store:
+            for number in range(50):
+                store.add("model", [(bytes([writer, number]), Reply("text"))])
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(write, range(8)))
+    with closing(Store(tmp_path / "store")) as store:
+        assert all(store.has(bytes([writer, number])) for writer in range(8) for number in range(50))
+
+
+def test_a_damaged_store_is_named_and_left_alone(tmp_path):
+    (tmp_path / "store").write_bytes(b"not a database" * 100)
+    with pytest.raises(StorageError, match="store is damaged"):
+        Store(tmp_path / "store")
+    assert (tmp_path / "store").read_bytes() == b"not a database" * 100
+
+
+def test_a_newer_format_is_refused(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "store")) as database:
+        database.execute("PRAGMA user_version = 99")
+    with pytest.raises(StorageError, match="format 99, from a newer"):
+        Store(tmp_path / "store")
+
+
+def test_a_full_disk_is_named_and_destroys_nothing(tmp_path):
+    with closing(Store(tmp_path / "store")) as store:
+        store.add("model", [(b"first", Reply("kept"))])
+        store._db.execute("PRAGMA max_page_count = 4")
+        with pytest.raises(StorageError, match="is full"):
+            store.add("model", [(b"second", Reply("long" * 10_000))])
+        assert store.get(b"first").text == "kept"

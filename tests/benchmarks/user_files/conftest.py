@@ -1,0 +1,22 @@
+import json
+
+import pytest
+from openpyxl import Workbook
+
+from bbh_robust.benchmarks import FileOptions, load_dataset
+
+
+@pytest.fixture
+def load(tmp_path):
+    """Saves bytes, text, a workbook or a JSON value under a name, and loads it as a dataset."""
+
+    def save_and_load(content, name="quiz.csv", **options):
+        path = tmp_path / name
+        if isinstance(content, Workbook):
+            content.save(path)
+        else:
+            text = content if isinstance(content, str | bytes) else json.dumps(content)
+            path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return load_dataset(str(path), file_options=FileOptions(**options))
+
+    return save_and_load
