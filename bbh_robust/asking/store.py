@@ -26,7 +26,7 @@ class Store:
     """No row is ever deleted: a reply that is asked for again stands beside the old one, and the newest is used."""
 
     def __init__(self, path: Path | None, *, only_new: bool = False) -> None:
-        """With no path, the store is gone when it is closed. With `only_new`, it shows no reply that it already had."""
+        """Without a path the store is temporary. With `only_new`, replies stored before it was opened are hidden."""
         self._path = path
         try:
             if path:
@@ -61,7 +61,7 @@ class Store:
         self._write("UPDATE replies SET retired = 1 WHERE key = ?", ((key,) for key in keys))
 
     def retire_hidden(self, keys: Iterable[bytes]) -> None:
-        """Hides for good what `only_new` hides of these, so that a later run does not mix old replies with new."""
+        """Retire the replies to these keys that `only_new` hides, so that a later run does not mix old and new."""
         if self._floor:
             self._write(
                 "UPDATE replies SET retired = 1 WHERE key = ? AND id <= ?", ((key, self._floor) for key in keys)
@@ -107,7 +107,7 @@ class Store:
         return int(self._db.execute("PRAGMA user_version").fetchone()[0])
 
     def _use_write_ahead_log(self) -> None:
-        """SQLite does not wait for this one lock, and two runs that start together both want it."""
+        """Retry by hand: two runs that start together both want this lock, and SQLite does not wait for it."""
         deadline = time.monotonic() + _BUSY_SECONDS
         while True:
             try:

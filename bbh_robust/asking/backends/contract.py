@@ -26,16 +26,16 @@ class Backend(Protocol):
         """Raise UsageError if asking cannot work. Costs no call."""
 
     def decoding(self, request: Request) -> Mapping[str, Any]:
-        """The settings asked for. With the identity and the prompt, they are all that can change the reply."""
+        """The request's decoding settings. They, the identity and the prompt make up the reply's key."""
 
     def most_tokens(self, request: Request) -> int:
-        """How long the reply may get."""
+        """The most tokens that the reply can have."""
 
     async def ask(self, request: Request) -> Reply:
-        """One attempt. Raises a ModelError."""
+        """Ask once, without retrying. Raise a ModelError if that fails."""
 
     async def aclose(self) -> None:
-        """Give up connections and memory. A back end that is asked again takes them anew."""
+        """Close connections and free memory. The back end can still be asked again afterwards."""
 
 
 class ModelError(Exception):
@@ -53,7 +53,7 @@ class PromptError(ModelError):
 
 
 class PromptTooLongError(PromptError):
-    """Says nothing against the model's health, however many come in a row."""
+    """The prompt does not fit the context. Many of these in a row do not mean that the model is broken."""
 
 
 class TransientError(ModelError):

@@ -9,6 +9,7 @@ import torch
 
 
 def use_fastest_kernels(network: torch.nn.Module) -> None:
+    """Switch linear layers to oneDNN's private operator. If torch no longer has it, they stay as they are."""
     if _is_amd() and _onednn_works():
         for layer in network.modules():
             if type(layer) is torch.nn.Linear and layer.weight.dtype == torch.float32:
@@ -27,7 +28,6 @@ def _is_amd() -> bool:
 
 
 def _onednn_works() -> bool:
-    """The operator is what torch's own compiler emits, but is not promised to stay."""
     with suppress(AttributeError, RuntimeError, TypeError):
         return _linear(torch.ones(1, 2), torch.ones(1), torch.ones(1, 2)).item() == 3
     return False

@@ -85,7 +85,7 @@ class Generator:
     def _generate(self, prompts: list[list[int]], decoding: Mapping[str, Any]) -> list[Reply]:
         room = self._room(prompts[0], decoding["max_tokens"])
         # Some chat templates open the thinking block themselves. Unmarked, a draft inside it would pass for the answer.
-        opening = "<think>" * self._tokenizer.decode(prompts[0][-6:]).rstrip().endswith("<think>")
+        opening = "<think>" if self._tokenizer.decode(prompts[0][-6:]).rstrip().endswith("<think>") else ""
         rows = [_Row(opening, self._decode, self._ends, decoding.get("stop", ()), self._is_complete) for _ in prompts]
         tokens, mask, cache = self._inputs(prompts)
         options = {name: value for name, value in decoding.items() if name not in _OUR_SETTINGS}
@@ -120,7 +120,7 @@ class Generator:
         ]
 
     def _inputs(self, prompts: list[list[int]]) -> tuple[torch.Tensor, torch.Tensor, Any]:
-        """Each row is the shared prefix, padding, then the rest; with the cache of that prefix."""
+        """The tokens, their mask and the shared prefix's cache. Padding goes between the prefix and the rest."""
         shared = common_start([prompt[:-1] for prompt in prompts]) if self._plain_cache else []
         width = max(map(len, prompts))
         tokens, mask = [], []
@@ -135,7 +135,7 @@ class Generator:
 
 @dataclass
 class _Row:
-    """One reply as it grows."""
+    """One reply while it is being generated."""
 
     opening: str
     decode: Callable[[list[int]], str]

@@ -96,7 +96,7 @@ class LocalBackend:
         kin.sort(key=lambda position: abs(len(requests[position].prompt) - len(oldest.prompt)))
         started = time.monotonic()
         outcomes = self._generator.answer([requests[position] for position in kin], self.decoding(oldest))
-        latency = time.monotonic() - started  # The batch's, less the wait for its turn.
+        latency = time.monotonic() - started  # The time that the batch took, without its wait in the queue.
         sent = json.dumps({**self.decoding(oldest), **self._generator.hardware}, sort_keys=True)
         return {
             position: outcome._replace(sent=sent, latency=latency) if isinstance(outcome, Reply) else outcome
@@ -118,7 +118,7 @@ def _settle(reply: asyncio.Future[Reply], outcome: Reply | ModelError) -> None:
 
 
 def _locate(name: str) -> tuple[str, object]:
-    """Where the model is, and what changes when its weights do."""
+    """The model's folder or hub name, and a fingerprint that changes when its weights change."""
     folder = Path(name).expanduser()
     if (folder / "config.json").is_file():
         files = sorted(path for path in folder.iterdir() if path.is_file())

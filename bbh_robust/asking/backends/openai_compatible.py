@@ -83,7 +83,7 @@ class OpenAICompatible(RemoteBackend):
 
 
 def _proxy_for(url: URL) -> str | None:
-    """Looked up once: aiohttp's own `trust_env` does it for every request, and also sends what .netrc holds."""
+    """Look the proxy up once. aiohttp's `trust_env` would do so for every request, and send what .netrc holds."""
     if url.host in ("localhost", "127.0.0.1", "::1") or proxy_bypass(url.host or ""):
         return None
     return getproxies().get(url.scheme)

@@ -1,6 +1,7 @@
 """Reads the start that prompts share once, and hands each batch its keys and values."""
 
 from collections.abc import Sequence
+from copy import copy, deepcopy
 from itertools import takewhile
 from typing import Any
 
@@ -18,7 +19,7 @@ def common_start(rows: Sequence[list[int]]) -> list[int]:
 
 
 def can_share_prefix(config: Any) -> bool:
-    """Sliding windows and recurrent states would count the padding that follows a shared prefix."""
+    """Only plain attention can: sliding windows and recurrent states would count the padding after the prefix."""
     if config.is_encoder_decoder:
         return False
     return all(type(layer) is transformers.DynamicLayer for layer in transformers.DynamicCache(config=config).layers)
@@ -32,12 +33,10 @@ class PrefixCache:
 
     def for_batch(self, prefix: list[int], rows: int) -> Any:
         self._read(prefix)
-        cache = transformers.DynamicCache(config=self._network.config)
-        cache.layers = [_RoomyLayer(layer, rows) for layer in self._cache.layers]
-        return cache
+        return _copy_for_rows(self._cache, rows)
 
     def _read(self, prefix: list[int]) -> None:
-        """Reads only what the last prefix did not have."""
+        """Bring the cache to this prefix, reading only the tokens in which it differs from the last one."""
         kept = len(common_start([self._tokens, prefix]))
         if not kept:
             self._cache = transformers.DynamicCache(config=self._network.config)
@@ -50,8 +49,19 @@ class PrefixCache:
         self._tokens = prefix
 
 
+def _copy_for_rows(cache: Any, rows: int) -> Any:
+    """The fast copy relies on the internals of transformers' cache layers. If they change, use its public methods."""
+    try:
+        batch = copy(cache)
+        batch.layers = [_RoomyLayer(layer, rows) for layer in cache.layers]
+    except (AttributeError, TypeError):
+        batch = deepcopy(cache)
+        batch.batch_repeat_interleave(rows)
+    return batch
+
+
 class _RoomyLayer(transformers.DynamicLayer):  # type: ignore[no-untyped-call]
-    """Leaves room to grow. The usual layer copies all that it holds, long prefix included, for every new token."""
+    """A cache layer with spare room. The usual layer copies itself, long prefix included, for every new token."""
 
     def __init__(self, prefix: Any, rows: int) -> None:
         vars(self).update(vars(prefix))

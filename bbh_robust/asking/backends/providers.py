@@ -99,7 +99,7 @@ class Provider(RemoteBackend):
         return None
 
     def _known_concessions(self) -> set[str]:
-        """What litellm knows this model to refuse. Its `drop_params` would hide that from the record."""
+        """The settings that litellm knows this model to refuse. Its `drop_params` would drop them unrecorded."""
         refused = {THINKING} if self._litellm.supports_reasoning(self._name) else set()
         probes = {
             "temperature": self.model.temperature or 0,
@@ -120,7 +120,7 @@ class Provider(RemoteBackend):
         return refused
 
     def _classify(self, error: Exception) -> ModelError:
-        """By status code, since the classes differ from one provider to the next."""
+        """Classify an error by its status code, since the error classes differ from one provider to the next."""
         status = getattr(error, "status_code", None)
         text = re.sub(r"^(?:(?:litellm\.)?\w+(?:Error|Exception)(?::| -) )+", "", str(error))
         if _NO_CONNECTION.search(_causes(error)):
@@ -148,7 +148,7 @@ def response_cost(response: Any) -> float | None:
 
 
 def _address_in_environment(provider: str) -> str | None:
-    """In litellm's order. The address is part of every reply's key."""
+    """The address that litellm will take from the environment. We need it because it is part of a reply's key."""
     prefix = _VARIABLE_PREFIXES.get(provider, provider).upper()
     endings = ("BASE_URL", "API_BASE") if prefix == "OPENAI" else ("API_BASE", "BASE_URL")
     return next(filter(None, (os.environ.get(f"{prefix}_{ending}") for ending in endings)), None)
@@ -163,7 +163,7 @@ def _restore_native_fields(choice: dict[str, Any]) -> None:
 
 
 def _causes(error: BaseException | None) -> str:
-    """The types along an error's chain: litellm turns a refused connection into a status 500."""
+    """The types of an error and its causes. Only they reveal a refused connection, which litellm calls status 500."""
     chain: list[BaseException] = []
     while error is not None and error not in chain:
         chain.append(error)

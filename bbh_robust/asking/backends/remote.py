@@ -70,7 +70,7 @@ class RemoteBackend(ABC):
             except UnknownModelError as error:
                 raise FatalError(await self._describe_unknown_model(error)) from None
             else:
-                # Only now is it sure that the error meant the setting. A limit is dropped for one long prompt alone.
+                # The concessions worked, so keep them. A token limit is dropped only for the prompt that was too long.
                 self.concessions |= concessions - {"max_tokens"}
                 return self._read(completion, sent)
 

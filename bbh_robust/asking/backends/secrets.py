@@ -32,7 +32,7 @@ def known_secrets() -> list[str]:
 
 
 def redact(text: str) -> str:
-    """Error text, less any key that a server echoed."""
+    """Remove from an error's text any key that a server echoed."""
     for secret in known_secrets():
         text = text.replace(secret, "[key]")
     return _LOOKS_LIKE_A_KEY.sub("[key]", text)

@@ -71,6 +71,14 @@ def test_batches_with_a_shared_prefix_give_the_replies_of_plain_generation(name)
     assert not all(reply.truncated for reply in replies)
 
 
+def test_replies_are_the_same_without_the_private_apis_of_torch_and_transformers(monkeypatch):
+    requests = [Request(PREFIX + question, 0) for question in QUESTIONS]
+    fast = generator(CHAT).answer(requests, GREEDY)
+    monkeypatch.setattr(torch.ops.mkldnn, "_linear_pointwise", None)
+    monkeypatch.setattr("bbh_robust.asking.backends.prefix_cache._RoomyLayer", None)
+    assert generator(CHAT).answer(requests, GREEDY) == fast
+
+
 def test_generation_stops_at_a_complete_answer_a_stop_string_or_the_limit():
     counting = generator(CHAT, lambda text: "8" in text, completions=True)
     request = Request("1, 2, 3, 4, 5,", 0)

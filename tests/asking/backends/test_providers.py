@@ -3,6 +3,8 @@ from aiohttp import web
 
 import bbh_robust
 from bbh_robust import UsageError
+from bbh_robust.asking.backends.litellm_import import import_litellm
+from bbh_robust.asking.backends.providers import response_cost
 from tests.product import SMALL
 
 ONE = SMALL | {"limit": 1, "perturb": "none"}
@@ -89,3 +91,10 @@ def test_ollama_takes_its_address_from_its_variable_and_tells_of_truncation(serv
 def test_a_reasoning_effort_that_does_not_exist_is_refused(in_tmp):
     with pytest.raises(UsageError, match="no reasoning effort 'hgih'"):
         bbh_robust.estimate(model="anthropic/claude-haiku-4-5", reasoning_effort="hgih", **ONE)
+
+
+def test_a_cost_is_found_with_or_without_litellms_private_attribute():
+    response = import_litellm().ModelResponse(model="gpt-4o-mini", usage={"prompt_tokens": 10**6})
+    assert response_cost(response.model_dump()) == pytest.approx(0.15)
+    response._hidden_params["response_cost"] = 0.07
+    assert response_cost(response) == 0.07
