@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
-from bbh_robust import analysis, benchmarks, reporting
-from bbh_robust.analysis import Comparison, Result
+from bbh_robust import benchmarks, reporting
+from bbh_robust.analysis import Result
 from bbh_robust.asking import Cause
 from bbh_robust.asking.backends.function import callers_loop
 from bbh_robust.commands.estimate import Estimate, estimate_run
@@ -23,6 +23,7 @@ from bbh_robust.core.progress import Progress
 from bbh_robust.core.provenance import Explanation
 from bbh_robust.core.records import ORIGINAL
 from bbh_robust.grading import Attempt, majority
+from bbh_robust.reporting import Comparison
 from bbh_robust.runs import Run, claim_folder, read_run, replacing, writing_to
 from bbh_robust.runs.explanation import read_explanation, write_explanation, write_findings
 from bbh_robust.runs.lines import encode, variant_fields
@@ -102,7 +103,7 @@ def compare(*runs: RunLike, out: str | Path | None = None) -> Comparison:
     opened = [_open(each) for each in runs]
     names = [each.folder.resolve().name for each in opened]
     labels = names if len(set(names)) == len(names) else [str(each.folder) for each in opened]
-    comparison = analysis.compare(
+    comparison = reporting.compare(
         [
             (label, each.manifest.info, majority(each.scored.verdicts))
             for label, each in zip(labels, opened, strict=True)

@@ -5,23 +5,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from bbh_robust.analysis import stats
-from bbh_robust.analysis.cautions import Caution, cautions, data_notices
-from bbh_robust.analysis.common_ground import Run, common_ground, other_differences, require_same_grading
-from bbh_robust.analysis.headline import ranking_headline
-from bbh_robust.analysis.outcomes import AS_WRITTEN, Sheet, accuracies, sheets_by_model
+from bbh_robust.analysis.common_ground import Effect, RunDifferences, common_ground, mismatches
+from bbh_robust.analysis.concerns import Concern, concerns
+from bbh_robust.analysis.figures import model_order
+from bbh_robust.analysis.outcomes import Sheet, accuracies, sheets_by_model
 from bbh_robust.analysis.ranking import Ranking, rank
 from bbh_robust.analysis.result import Result
-from bbh_robust.analysis.summary import model_order
-from bbh_robust.analysis.table import labelled_conditions, model_results
-from bbh_robust.analysis.wording import counted, estimate
-from bbh_robust.core.errors import UsageError
-from bbh_robust.core.provenance import Signature
-from bbh_robust.core.records import ORIGINAL
+from bbh_robust.analysis.table import labelled_test_types, model_results
+from bbh_robust.core.provenance import RunInfo
+from bbh_robust.core.records import AS_WRITTEN, Verdict
 
-_ONLY_A_HINT = (
-    "A gap is a hint of memorisation and no more: fresh cases are worded differently, and may be harder or easier. "
-    "The intervals are unpaired, and not corrected for the number of tasks."
-)
+LabelledRun = tuple[str, RunInfo, Sequence[Verdict]]
 
 
 @dataclass(frozen=True)
@@ -37,49 +31,51 @@ class Gap:
     gap: float
     gap_ci: stats.Interval
 
+    @property
+    def least_gap(self) -> float:
+        """The lower end of the gap's interval."""
+        return self.gap_ci[0]
+
 
 @dataclass(frozen=True)
-class Comparison:
-    signatures: Mapping[str, Signature]  # By the run's label.
-    headline: tuple[str, ...]
-    notices: tuple[str, ...]
-    warnings: tuple[Caution, ...] = ()
-    ranking: Ranking | None = None
-    results: tuple[Result, ...] = ()  # Pooled rows, on the cases that all have. `model` is the name in the ranking.
-    gaps: tuple[Gap, ...] = ()
+class GapFigures:
+    infos: Mapping[str, RunInfo]  # By the run's label.
+    differences: RunDifferences
+    gaps: tuple[Gap, ...]
 
 
-def compare(runs: Sequence[Run]) -> Comparison:
-    """Each run is a label, its information and its verdicts. Raises UsageError if no fair comparison can be made."""
-    labels = _distinct([label for label, _, _ in runs])
-    runs = [(label, info, verdicts) for label, (_, info, verdicts) in zip(labels, runs, strict=True)]
+@dataclass(frozen=True)
+class RankingFigures:
+    infos: Mapping[str, RunInfo]  # By the run's label.
+    differences: RunDifferences
+    ranking: Ranking
+    results: tuple[Result, ...]  # Pooled rows, on the cases that all have. `model` is the name in the ranking.
+    concerns: tuple[Concern, ...]
+    most_cases: int  # The most cases that any one model has, shared or not.
+
+
+def compare_runs(runs: Sequence[LabelledRun]) -> RankingFigures | GapFigures | None:
+    """None if there are fewer than two sides. The figures mean nothing if their differences hold an obstacle."""
+    run_labels = _distinct([label for label, _, _ in runs])
+    runs = [(label, info, verdicts) for label, (_, info, verdicts) in zip(run_labels, runs, strict=True)]
     if sum(len({verdict.model for verdict in verdicts}) for _, _, verdicts in runs) < 2:
-        raise UsageError("there is nothing to compare. Give two runs that have replies, or one run of several models.")
-    if sorted(info.signature.dataset for _, info, _ in runs) == ["bbh", "fresh"]:
-        return _memorisation(*sorted(runs, key=lambda run: run[1].signature.dataset))
-    by_run, notes = common_ground(runs)
-    sheets = _named_sheets(runs, by_run)
-    info = replace(runs[0][1], coverage=(), partial=None)
-    conditions = labelled_conditions(info, sheets.values())
-    ranking = rank(sheets, conditions)
-    if not ranking.differences:
-        reasons = " ".join(notes) or "Run them with the same --task and --limit."
-        raise UsageError(f"the runs share no case that was scored as written. {reasons}")
-    sizes = [len(accuracies(sheet, AS_WRITTEN)) for sheet in sheets.values()]
-    if not ranking.same_cases:
-        notes.append("No case is common to all. Each difference is on the cases that its two sides share.")
-    elif (shared := max(standing.n for standing in ranking.standings)) < max(sizes):
-        notes.append(f"The runs differ in their cases: they are compared on the {shared:,} that they share.")
-    tables = {name: model_results(info, name, sheet, conditions) for name, sheet in _on_shared(sheets).items()}
-    pooled = tuple(row for rows in tables.values() for row in rows if row.task is None)
-    guessing = {row.model for row in pooled if row.at_chance and row.perturbation == ORIGINAL}
-    return Comparison(
-        {label: each.signature for label, each, _ in runs},
-        headline=ranking_headline(ranking, guessing) or ("These models can be compared only in pairs.",),
-        notices=tuple(dict.fromkeys([*(notice for _, each, _ in runs for notice in data_notices(each)), *notes])),
-        warnings=tuple(caution for name, rows in tables.items() for caution in cautions(name, rows)),
-        ranking=ranking,
-        results=pooled,
+        return None
+    by_dataset = {info.signature.dataset: (label, info, verdicts) for label, info, verdicts in runs}
+    if len(runs) == 2 and by_dataset.keys() == {"bbh", "fresh"}:
+        return _memorisation([by_dataset["bbh"], by_dataset["fresh"]])
+    infos = {label: info for label, info, _ in runs}
+    by_run, differences = common_ground([(info, verdicts) for _, info, verdicts in runs])
+    sheets = _named_sheets(infos, by_run)
+    info = replace(infos[run_labels[0]], coverage=(), partial=None)
+    labels = labelled_test_types(info, sheets.values())
+    tables = {name: model_results(info, name, sheet, labels) for name, sheet in _on_shared(sheets).items()}
+    return RankingFigures(
+        infos,
+        differences,
+        ranking=rank(sheets, labels),
+        results=tuple(row for rows in tables.values() for row in rows if row.task is None),
+        concerns=tuple(concern for name, rows in tables.items() for concern in concerns(name, rows)),
+        most_cases=max((len(accuracies(sheet, AS_WRITTEN)) for sheet in sheets.values()), default=0),
     )
 
 
@@ -89,7 +85,8 @@ def _on_shared(sheets: Mapping[str, Sheet]) -> Mapping[str, Sheet]:
         name: [verdict for cells in sheet.values() for cell in cells.values() for verdict in cell.verdicts]
         for name, sheet in sheets.items()
     }
-    shared = set.intersection(*({(v.task, v.index) for v in each} for each in verdicts.values()))
+    cases = [{(verdict.task, verdict.index) for verdict in each} for each in verdicts.values()]
+    shared = set.intersection(*cases) if cases else set()
     kept = (
         verdict._replace(model=name, passed=verdict.correct)
         for name, each in verdicts.items()
@@ -99,15 +96,16 @@ def _on_shared(sheets: Mapping[str, Sheet]) -> Mapping[str, Sheet]:
     return sheets_by_model(kept)
 
 
-def _named_sheets(runs: Sequence[Run], by_run: Sequence[Mapping[str, Sheet]]) -> dict[str, Sheet]:
+def _named_sheets(infos: Mapping[str, RunInfo], by_run: Sequence[Mapping[str, Sheet]]) -> dict[str, Sheet]:
     """Each model under the shortest name that tells it from the rest: its own, with its prompt, or with its run."""
     entries = [
         (model, info.signature.prompt, label, sheets[model])
-        for (label, info, _), sheets in zip(runs, by_run, strict=True)
+        for (label, info), sheets in zip(infos.items(), by_run, strict=True)
         for model in model_order(info, sheets)
         if model in sheets
     ]
-    models, styles = Counter(entry[0] for entry in entries), Counter(entry[:2] for entry in entries)
+    models = Counter(model for model, *_ in entries)
+    styles = Counter((model, prompt) for model, prompt, *_ in entries)
     return {
         model if models[model] == 1 else f"{model} ({prompt if styles[model, prompt] == 1 else label})": sheet
         for model, prompt, label, sheet in entries
@@ -118,28 +116,17 @@ def _distinct(labels: Sequence[str]) -> list[str]:
     return [f"{label} #{place}" if labels.count(label) > 1 else label for place, label in enumerate(labels, 1)]
 
 
-def _memorisation(bbh: Run, fresh: Run) -> Comparison:
-    require_same_grading([bbh[1].signature, fresh[1].signature])
+def _memorisation(runs: Sequence[LabelledRun]) -> GapFigures:
+    """`runs` is a run on BBH and then one on fresh cases."""
+    infos = {label: info for label, info, _ in runs}
+    # These runs are meant to differ in their data, and only their questions as written are used.
+    found = mismatches([info.signature for info in infos.values()])
+    relevant = [mismatch for mismatch in found if mismatch.effect in (Effect.OTHER_GRADING, Effect.NONE)]
     public, generated = (
-        sheets_by_model(v for v in run[2] if (v.perturbation, v.rate) == AS_WRITTEN) for run in (bbh, fresh)
+        sheets_by_model(v for v in verdicts if (v.perturbation, v.rate) == AS_WRITTEN) for _, _, verdicts in runs
     )
     gaps = [gap for model in public if model in generated for gap in _gaps(model, public[model], generated[model])]
-    if not gaps:
-        raise UsageError(
-            "the runs differ in data (bbh against fresh), and share no model and task to show a gap for. "
-            "Run the same --model on both, on tasks that 'fresh' has."
-        )
-    clearest = max(gaps, key=lambda gap: gap.gap_ci[0])
-    above = sum(gap.gap_ci[0] > 0 for gap in gaps)
-    return Comparison(
-        {label: info.signature for label, info, _ in (bbh, fresh)},
-        headline=(
-            f"BBH scores are clearly above fresh ones in {above or 'none'} of {counted(len(gaps), 'comparison')}.",
-            f"The clearest gap is {estimate(clearest.gap, clearest.gap_ci)}, for {clearest.model} on {clearest.task}.",
-        ),
-        notices=("Scores on fresh cases are not BBH scores.", _ONLY_A_HINT, *other_differences([bbh, fresh])),
-        gaps=tuple(gaps),
-    )
+    return GapFigures(infos, RunDifferences(relevant, [info.partial for info in infos.values()]), tuple(gaps))
 
 
 def _gaps(model: str, public: Sheet, generated: Sheet) -> list[Gap]:

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from bbh_robust.analysis.outcomes import Condition, Sheet
+from bbh_robust.analysis.outcomes import Sheet
+from bbh_robust.core.records import TestType
 
 EXACT = "exact"
 
@@ -24,17 +25,18 @@ class MetricResult:
     agreement: float  # With exact match.
 
 
-def metric_results(model: str, sheet: Sheet, conditions: Mapping[Condition, str]) -> list[MetricResult]:
+def metric_results(model: str, sheet: Sheet, labels: Mapping[TestType, str]) -> list[MetricResult]:
     counts: dict[tuple[str, str | None], Counter[tuple[bool, bool]]] = {}
-    for condition, label in conditions.items():
-        cells = sheet.get(condition, {}).values()
+    for test_type, label in labels.items():
+        cells = sheet.get(test_type, {}).values()
         patterns = Counter(tuple(verdict.metrics.items()) for cell in cells for verdict in cell.verdicts)
         for pattern, variants in patterns.items():
             exact = dict(pattern).get(EXACT) is True
             for metric, passed in pattern:
-                for test_type in (None, label) if passed is not None else ():
-                    counts.setdefault((metric, test_type), Counter())[passed is True, exact] += variants
-    return [_result(model, metric, test_type, table) for (metric, test_type), table in counts.items()]
+                if passed is not None:
+                    for scope in (None, label):
+                        counts.setdefault((metric, scope), Counter())[passed, exact] += variants
+    return [_result(model, metric, scope, table) for (metric, scope), table in counts.items()]
 
 
 def _result(model: str, metric: str, test_type: str | None, table: Counter[tuple[bool, bool]]) -> MetricResult:

@@ -5,67 +5,54 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from bbh_robust.core.records import ORIGINAL, Failure, Verdict
+from bbh_robust.core.records import AS_WRITTEN, ORIGINAL, Failure, TestType, Verdict
 
 _UNREADABLE = frozenset({Failure.INVALID_ANSWER, Failure.NO_ANSWER, Failure.TRUNCATED})
 
 CaseId = tuple[str, int]
 
 
-class Condition(NamedTuple):
-    """A test type at one rate."""
-
-    perturbation: str
-    rate: float | None
-
-    def label(self, sweep: bool) -> str:
-        return f"{self.perturbation}@{self.rate:g}" if sweep and self.rate is not None else self.perturbation
-
-
-AS_WRITTEN = Condition(ORIGINAL, None)
-
-
 class Outcome(NamedTuple):
-    """One case under one condition. Each float is a mean over the case's variants."""
+    """One case under one test type. Each float is a mean over the case's variants."""
 
     passed: float
     correct: float
     chance: float
     before: bool | None = None  # Whether the original was right. None if there is none to pair with.
     consistent: float = 0.0
-    unreadable_drop: float = 0.0  # The part of the drop that has an unreadable reply on its wrong side.
+    unreadable_drop: float = 0.0  # The part of the drop in which the failing reply was unreadable.
 
 
 @dataclass
 class Cell:
-    """One model's verdicts on one task under one condition."""
+    """One model's verdicts on one task under one test type."""
 
     verdicts: list[Verdict] = field(default_factory=list)
     outcomes: dict[int, Outcome] = field(default_factory=dict)  # By index, without the excluded.
 
 
-Sheet = Mapping[Condition, Mapping[str, Cell]]  # One model's cells, by condition and task.
+Sheet = Mapping[TestType, Mapping[str, Cell]]  # One model's cells, by test type and task.
 
 
 def sheets_by_model(verdicts: Iterable[Verdict]) -> dict[str, Sheet]:
     cells: dict[tuple[str, str, float | None, str], Cell] = defaultdict(Cell)
     for verdict in verdicts:
         cells[verdict.model, verdict.perturbation, verdict.rate, verdict.task].verdicts.append(verdict)
-    sheets: dict[str, dict[Condition, dict[str, Cell]]] = {}
+    sheets: dict[str, dict[TestType, dict[str, Cell]]] = {}
     for (model, perturbation, rate, task), cell in cells.items():
         source = None if perturbation == ORIGINAL else cells.get((model, *AS_WRITTEN, task))
         originals = {verdict.index: verdict for verdict in _scored(source.verdicts)} if source else {}
         cell.outcomes = _fold(cell.verdicts, originals)
-        sheets.setdefault(model, {}).setdefault(Condition(perturbation, rate), {})[task] = cell
+        sheets.setdefault(model, {}).setdefault(TestType(perturbation, rate), {})[task] = cell
     return dict(sheets)
 
 
-def accuracies(sheet: Sheet, condition: Condition) -> dict[CaseId, float]:
-    return {case: outcome.correct for case, outcome in _outcomes(sheet, condition)}
+def accuracies(sheet: Sheet, test_type: TestType) -> dict[CaseId, float]:
+    return {case: outcome.correct for case, outcome in _outcomes(sheet, test_type)}
 
 
-def drops(sheet: Sheet, condition: Condition) -> dict[CaseId, float]:
-    pairs = _outcomes(sheet, condition)
+def drops(sheet: Sheet, test_type: TestType) -> dict[CaseId, float]:
+    pairs = _outcomes(sheet, test_type)
     return {case: outcome.before - outcome.correct for case, outcome in pairs if outcome.before is not None}
 
 
@@ -77,8 +64,8 @@ def differences(first: Mapping[CaseId, float], second: Mapping[CaseId, float]) -
     return counts
 
 
-def _outcomes(sheet: Sheet, condition: Condition) -> Iterator[tuple[CaseId, Outcome]]:
-    for task, cell in sheet.get(condition, {}).items():
+def _outcomes(sheet: Sheet, test_type: TestType) -> Iterator[tuple[CaseId, Outcome]]:
+    for task, cell in sheet.get(test_type, {}).items():
         for index, outcome in cell.outcomes.items():
             yield (task, index), outcome
 

@@ -8,11 +8,11 @@ from statistics import fmean
 from typing import Literal
 
 from bbh_robust.analysis import stats
-from bbh_robust.analysis.outcomes import AS_WRITTEN, CaseId, Condition, Sheet, accuracies, differences, drops
-from bbh_robust.core.records import ORIGINAL, REPEAT
+from bbh_robust.analysis.outcomes import CaseId, Sheet, accuracies, differences, drops
+from bbh_robust.core.records import AS_WRITTEN, ORIGINAL, REPEAT, TestType
 
 Measure = Literal["accuracy", "drop", "drop_where_both_right"]
-_Drops = Mapping[Condition, Mapping[CaseId, float]]
+_Drops = Mapping[TestType, Mapping[CaseId, float]]
 
 
 @dataclass(frozen=True)
@@ -56,8 +56,8 @@ class Ranking:
         return next((d for d in self.differences if (d.first, d.second, d.measure, d.test_type) == wanted), None)
 
 
-def rank(sheets: Mapping[str, Sheet], conditions: Mapping[Condition, str]) -> Ranking:
-    perturbed = {each: label for each, label in conditions.items() if each.perturbation not in (ORIGINAL, REPEAT)}
+def rank(sheets: Mapping[str, Sheet], labels: Mapping[TestType, str]) -> Ranking:
+    perturbed = {each: label for each, label in labels.items() if each.perturbation not in (ORIGINAL, REPEAT)}
     right = {name: accuracies(sheet, AS_WRITTEN) for name, sheet in sheets.items()}
     lost = {name: {each: drops(sheet, each) for each in perturbed} for name, sheet in sheets.items()}
     standings, same_cases = _standings(right, lost)
@@ -71,7 +71,7 @@ def rank(sheets: Mapping[str, Sheet], conditions: Mapping[Condition, str]) -> Ra
             ("drop", None, differences(first, second)),
             ("drop_where_both_right", None, differences(both_right, second)),
         ]
-        contrasts += [("drop", label, differences(lost[below][c], lost[above][c])) for c, label in perturbed.items()]
+        contrasts += [("drop", label, differences(lost[below][t], lost[above][t])) for t, label in perturbed.items()]
         for measure, label, values in contrasts:
             if shift := stats.paired_shift(values, limit=2 if measure == "drop" else 1):
                 families[measure, label is None].append((below, above, label, shift))
@@ -86,7 +86,7 @@ def rank(sheets: Mapping[str, Sheet], conditions: Mapping[Condition, str]) -> Ra
 def _standings(right: Mapping[str, Mapping[CaseId, float]], lost: Mapping[str, _Drops]) -> tuple[list[Standing], bool]:
     answered = [set(cases) for cases in right.values() if cases]
     common_cases = set.intersection(*answered) if answered else set()
-    perturbed = [by_condition for by_condition in lost.values() if any(by_condition.values())]
+    perturbed = [by_test_type for by_test_type in lost.values() if any(by_test_type.values())]
     common_variants = _shared(perturbed)
     same_variants = any(common_variants.values())
     standings = []
@@ -111,15 +111,15 @@ def _standings(right: Mapping[str, Mapping[CaseId, float]], lost: Mapping[str, _
     return standings, bool(common_cases) and (same_variants or not perturbed)
 
 
-def _shared(models: Sequence[_Drops]) -> dict[Condition, set[CaseId]]:
-    conditions = models[0] if models else ()
-    return {each: set(models[0][each]).intersection(*(other[each] for other in models[1:])) for each in conditions}
+def _shared(models: Sequence[_Drops]) -> dict[TestType, set[CaseId]]:
+    test_types = models[0] if models else ()
+    return {each: set(models[0][each]).intersection(*(other[each] for other in models[1:])) for each in test_types}
 
 
-def _mean_drops(lost: _Drops, shared: Mapping[Condition, Collection[CaseId]]) -> dict[CaseId, float]:
+def _mean_drops(lost: _Drops, shared: Mapping[TestType, Collection[CaseId]]) -> dict[CaseId, float]:
     by_case = defaultdict(list)
-    for condition, cases in shared.items():
-        for case, drop in lost[condition].items():
+    for test_type, cases in shared.items():
+        for case, drop in lost[test_type].items():
             if case in cases:
                 by_case[case].append(drop)
     return {case: sum(values) / len(values) for case, values in by_case.items()}

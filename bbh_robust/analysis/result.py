@@ -76,10 +76,10 @@ class Result:
 
     @property
     def least_drop(self) -> float:
-        """The interval's lower end: to sort by it keeps a fluke on a few cases from coming first."""
+        """The lower end of the drop's interval. Sorting by it keeps a fluke on a few cases from coming first."""
         return self.drop_ci[0] if self.drop_ci else -1.0
 
     @property
     def significant_drop(self) -> bool:
-        """`significant` is two-sided: it marks gains too."""
+        """Whether the score fell significantly. `significant` alone is also true of a gain."""
         return self.significant and (self.drop or 0) > 0

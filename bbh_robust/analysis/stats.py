@@ -98,7 +98,7 @@ def detectable_drop(n: int, gained: float, tests: int) -> float | None:
     """
     z_alpha, z_power = _NORMAL.inv_cdf(1 - ALPHA / 2 / max(tests, 1)), _NORMAL.inv_cdf(POWER)
     lost = 1.0
-    for _ in range(12):  # A contraction: it has settled well before the last round.
+    for _ in range(12):  # A fixed-point iteration, which settles well within twelve rounds.
         flips = min(lost + 2 * gained, n)
         lost = 1 + z_alpha * sqrt(flips) + z_power * sqrt(max(flips - lost**2 / n, 0))
     return lost / n if lost <= n else None

@@ -1,35 +1,35 @@
-"""Builds one model's table: a row for each condition and task, and a pooled row for each condition."""
+"""Builds one model's table: a row for each test type and task, and a pooled row for each test type."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from bbh_robust.analysis import scores, stats
-from bbh_robust.analysis.outcomes import AS_WRITTEN, Cell, Condition, Sheet
+from bbh_robust.analysis.outcomes import Cell, Sheet
 from bbh_robust.analysis.result import Result
 from bbh_robust.analysis.tally import Tally
 from bbh_robust.core.provenance import RunInfo
-from bbh_robust.core.records import ORIGINAL, REPEAT
+from bbh_robust.core.records import AS_WRITTEN, ORIGINAL, REPEAT, TestType
 
 
-def labelled_conditions(info: RunInfo, sheets: Iterable[Sheet]) -> dict[Condition, str]:
-    """Every condition of a run with its label: the original, the control, then the rest as they were asked for."""
-    planned = [Condition(part.perturbation, part.rate) for part in info.coverage]
-    found = {condition for sheet in sheets for condition in sheet}
+def labelled_test_types(info: RunInfo, sheets: Iterable[Sheet]) -> dict[TestType, str]:
+    """Every test type of a run with its label: the original, the control, then the rest as they were asked for."""
+    planned = [TestType(part.perturbation, part.rate) for part in info.coverage]
+    found = {test_type for sheet in sheets for test_type in sheet}
     names = [ORIGINAL, REPEAT, *dict.fromkeys(name for name, _ in planned), *sorted({name for name, _ in found})]
-    conditions = sorted({*planned, *found}, key=lambda each: (names.index(each.perturbation), each.rate or 0))
-    sweep = len({name for name, _ in conditions}) < len(conditions)
-    return {condition: condition.label(sweep) for condition in conditions}
+    test_types = sorted({*planned, *found}, key=lambda each: (names.index(each.perturbation), each.rate or 0))
+    sweep = len({name for name, _ in test_types}) < len(test_types)
+    return {test_type: test_type.label(sweep) for test_type in test_types}
 
 
-def model_results(info: RunInfo, model: str, sheet: Sheet, conditions: Mapping[Condition, str]) -> list[Result]:
+def model_results(info: RunInfo, model: str, sheet: Sheet, labels: Mapping[TestType, str]) -> list[Result]:
     rows: list[Result] = []
     tests: dict[tuple[str, str | None], stats.Shift | None] = {}
     sole_task: dict[tuple[str, str | None], tuple[str, str | None]] = {}
-    for condition, label in conditions.items():
-        tallies = _tallies(info, sheet, condition)
+    for test_type, label in labels.items():
+        tallies = _tallies(info, sheet, test_type)
         pooled = Tally.pool(tallies.values())
-        by_task = [tally.result(model, condition, label, task) for task, tally in tallies.items()]
-        rows += [_with_totals(pooled.result(model, condition, label, None), by_task, info), *by_task]
+        by_task = [tally.result(model, test_type, label, task) for task, tally in tallies.items()]
+        rows += [_with_totals(pooled.result(model, test_type, label, None), by_task, info), *by_task]
         tests |= {(label, task): tally.shift() for task, tally in tallies.items()}
         paired = [row.task for row in by_task if row.pairs]
         if len(paired) == 1:  # A pool of one task is the same test again, and must not be corrected for twice.
@@ -43,18 +43,18 @@ def model_results(info: RunInfo, model: str, sheet: Sheet, conditions: Mapping[C
     return [_with_test(row, adjusted[row.test_type, row.task], family, controls.get(row.task)) for row in rows]
 
 
-def _tallies(info: RunInfo, sheet: Sheet, condition: Condition) -> dict[str, Tally]:
-    cells = sheet.get(condition, {})
-    coverage = {part.task: part for part in info.coverage if (part.perturbation, part.rate) == condition}
+def _tallies(info: RunInfo, sheet: Sheet, test_type: TestType) -> dict[str, Tally]:
+    cells = sheet.get(test_type, {})
+    coverage = {part.task: part for part in info.coverage if (part.perturbation, part.rate) == test_type}
     tallies = {task: Tally.of(cells.get(task, Cell()), coverage.get(task)) for task in sorted({*cells, *coverage})}
-    if condition == AS_WRITTEN:
+    if test_type == AS_WRITTEN:
         for task, cell in cells.items():
             tallies[task].always_right = len(cell.outcomes.keys() - _ever_wrong(sheet, task))
     return tallies
 
 
 def _ever_wrong(sheet: Sheet, task: str) -> Collection[int]:
-    cells = (cells[task] for condition, cells in sheet.items() if task in cells and condition.perturbation != REPEAT)
+    cells = (cells[task] for test_type, cells in sheet.items() if task in cells and test_type.perturbation != REPEAT)
     return {index for cell in cells for index, outcome in cell.outcomes.items() if outcome.correct < 1}
 
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from math import fsum
 
 from bbh_robust.analysis import stats
-from bbh_robust.analysis.outcomes import Cell, Condition, Outcome
+from bbh_robust.analysis.outcomes import Cell, Outcome
 from bbh_robust.analysis.result import Result
 from bbh_robust.core.provenance import Coverage
-from bbh_robust.core.records import Failure
+from bbh_robust.core.records import Failure, TestType
 
 _FEWEST_FOR_CONSTANT = 8
 _CONSTANT_SHARE = 0.95
@@ -59,8 +59,8 @@ class Tally:
                 differences[outcome.before - outcome.correct] += cases
         return stats.paired_shift(differences)
 
-    def result(self, model: str, condition: Condition, test_type: str, task: str | None) -> Result:
-        """The row as far as this tally alone can tell: significance depends on the rest of the table."""
+    def result(self, model: str, test_type: TestType, label: str, task: str | None) -> Result:
+        """The row without its significance, which depends on the rest of the table and is added there."""
         n = self.outcomes.total()
         passed = _whole(fsum(outcome.passed * cases for outcome, cases in self.outcomes.items()))
         correct = fsum(outcome.correct * cases for outcome, cases in self.outcomes.items())
@@ -71,8 +71,8 @@ class Tally:
         at_chance = judged and stats.rate_interval(correct, n)[0] <= guessed / n and correct < (guessed + n) / 2
         row = Result(
             model,
-            *condition,
-            test_type,
+            *test_type,
+            label,
             task,
             n=n,
             passed=passed,
@@ -89,7 +89,7 @@ class Tally:
         return self._with_drop(self._with_coverage(row))
 
     def _constant_answer(self, correct: float) -> str | None:
-        """The one answer given throughout, unless it is simply the right one throughout."""
+        """The answer that the model gave to nearly every case, unless it was also nearly always right."""
         answers = {answer: cases for answer, cases in self.answers.items() if answer is not None}
         answered = sum(answers.values())
         if answered < _FEWEST_FOR_CONSTANT or correct >= _CONSTANT_SHARE * answered:

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from bbh_robust import reporting
-from bbh_robust.analysis import Gate, Result, Summary, summarize
+from bbh_robust.analysis import Gate, Result
 from bbh_robust.commands.gating import build_gate
 from bbh_robust.core.errors import UsageError
 from bbh_robust.core.provenance import Explanation, Signature
 from bbh_robust.grading import majority
+from bbh_robust.reporting import Summary, summarize
 from bbh_robust.runs import Run, writing_to
 from bbh_robust.settings.loading import load_settings
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from bbh_robust.analysis import Gate, require_comparable
+from bbh_robust.analysis import Gate
 from bbh_robust.asking import Asker, Cause, Halt, Job
 from bbh_robust.commands.evaluation import Session, new_halt, open_session
 from bbh_robust.commands.gating import build_gate
@@ -16,6 +16,7 @@ from bbh_robust.core.errors import UsageError
 from bbh_robust.core.progress import Progress
 from bbh_robust.core.provenance import RunInfo
 from bbh_robust.core.records import Exchange, Request
+from bbh_robust.reporting import require_comparable
 from bbh_robust.runs import Manifest, Run, claim_folder, write_cases, write_manifest
 from bbh_robust.runs.explanation import forget_explanation
 from bbh_robust.runs.manifest import MANIFEST, read_manifest

@@ -11,6 +11,21 @@ REPEAT = "repeat"  # The control: the question as written, asked again.
 FRAMING_CHOICES = 4  # How many instruction wordings, and how many sets of separators, there are.
 
 
+class TestType(NamedTuple):
+    """A perturbation with its rate."""
+
+    perturbation: str
+    rate: float | None  # None where the perturbation takes no rate.
+
+    def label(self, sweep: bool) -> str:
+        """The name that reports use. It shows the rate only in a sweep, as in "add_typo@0.1"."""
+        return f"{self.perturbation}@{self.rate:g}" if sweep and self.rate is not None else self.perturbation
+
+
+TestType.__test__ = False  # type: ignore[attr-defined]  # Or pytest would take it for a class of tests.
+AS_WRITTEN = TestType(ORIGINAL, None)
+
+
 class Case(NamedTuple):
     """A question and its right answer. Its identity is its task and index, never its text."""
 

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from itertools import islice
 
-from bbh_robust.analysis import Summary
-from bbh_robust.analysis.wording import listed
 from bbh_robust.core.records import Exchange, Verdict
 from bbh_robust.reporting import run_tables
 from bbh_robust.reporting.examples import Example, Kind, by_priority, edits_of, examples_by_cell
 from bbh_robust.reporting.layout import Screen
+from bbh_robust.reporting.summary import Summary
 from bbh_robust.reporting.text import clipped
+from bbh_robust.reporting.wording import listed
 
 _WIDTH = 100
 _MOST_CHECKS = 10

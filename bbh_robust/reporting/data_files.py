@@ -6,10 +6,12 @@ import json
 from collections.abc import Mapping
 from dataclasses import is_dataclass
 
-from bbh_robust.analysis import Comparison, Result, Summary
+from bbh_robust.analysis import Result
 from bbh_robust.analysis.scores import HUMAN_BEST, HUMAN_MEAN
 from bbh_robust.core.records import Failure
+from bbh_robust.reporting.comparison import Comparison
 from bbh_robust.reporting.signature import signature_line
+from bbh_robust.reporting.summary import Summary
 from bbh_robust.reporting.text import one_line
 
 FORMAT_VERSION = 1

@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from bbh_robust.analysis.outcomes import Condition
 from bbh_robust.analysis.tally import share
-from bbh_robust.analysis.wording import counted, listed, number, percent
 from bbh_robust.core.provenance import Blame, Explanation, Finding
+from bbh_robust.core.records import TestType
 from bbh_robust.reporting.table import Table, tabulate
 from bbh_robust.reporting.text import clipped
+from bbh_robust.reporting.wording import counted, listed, number, percent
 
 _MOST_BLAMED = 10
 _LONGEST_QUOTE = 60
@@ -43,7 +43,7 @@ def finding_sentence(finding: Finding) -> str:
 
 
 def finding_source(finding: Finding) -> str:
-    test_type = Condition(finding.perturbation, finding.rate).label(sweep=True)
+    test_type = TestType(finding.perturbation, finding.rate).label(sweep=True)
     edits = f"; {len(finding.blamed)} of {counted(finding.edit_count, 'edit')}" if finding.edit_count else ""
     return f"{finding.model}, {finding.task} {finding.index}, {test_type}{edits}"
 

@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from bbh_robust.analysis import Comparison, Summary
 from bbh_robust.core.files import write_text
 from bbh_robust.core.provenance import Explanation
 from bbh_robust.core.records import Exchange, Verdict
+from bbh_robust.reporting.comparison import Comparison
 from bbh_robust.reporting.data_files import comparison_json, summary_csv, summary_json
 from bbh_robust.reporting.junit import summary_junit
 from bbh_robust.reporting.markdown import comparison_markdown, summary_markdown
 from bbh_robust.reporting.page import render_comparison_html, render_html
+from bbh_robust.reporting.summary import Summary
 
 
 def write_reports(

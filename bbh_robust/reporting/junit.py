@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from bbh_robust.analysis import Result, Summary
-from bbh_robust.analysis.wording import counted, estimate, percent
+from bbh_robust.analysis import Result
 from bbh_robust.reporting.signature import signature_fields, signature_line
+from bbh_robust.reporting.summary import Summary
 from bbh_robust.reporting.text import one_line
+from bbh_robust.reporting.wording import counted, estimate, percent
 
 _COUNTERS = {"failure": "failures", "error": "errors", "skipped": "skipped"}
 

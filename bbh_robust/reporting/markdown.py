@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from bbh_robust.analysis import Caution, Comparison, Summary
 from bbh_robust.reporting import outline, run_tables
+from bbh_robust.reporting.cautions import Caution
+from bbh_robust.reporting.comparison import Comparison
 from bbh_robust.reporting.signature import signature_line
+from bbh_robust.reporting.summary import Summary
 from bbh_robust.reporting.table import Marked, Table
 from bbh_robust.reporting.text import one_line
 

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 
-from bbh_robust.analysis import Result, Summary, scores
+from bbh_robust.analysis import Result, scores
 from bbh_robust.analysis.metrics import EXACT
-from bbh_robust.analysis.wording import MISSING, case_range, number, percent, points, span
 from bbh_robust.core.records import ORIGINAL, Failure
+from bbh_robust.reporting.summary import Summary
 from bbh_robust.reporting.table import NOT_APPLICABLE, Table, starred, tabulate
+from bbh_robust.reporting.wording import MISSING, case_range, number, percent, points, span
 
 _POOLED = "all tasks, pooled"
 # Each gives its value, and how many of its tasks are missing.

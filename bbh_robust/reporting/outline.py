@@ -1,8 +1,9 @@
 """Chooses the tables of the text reports, so that a large run's finding is not buried under them."""
 
-from bbh_robust.analysis import Comparison, Summary
 from bbh_robust.analysis.ranking import Ranking
 from bbh_robust.reporting import model_tables, run_tables
+from bbh_robust.reporting.comparison import Comparison
+from bbh_robust.reporting.summary import Summary
 from bbh_robust.reporting.table import Table
 
 _MOST_TASK_COLUMNS = 20  # Over all models. Past this, the tasks are left to the page.

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
-from bbh_robust.analysis import GateResult, Summary
 from bbh_robust.analysis.comparison import Gap
 from bbh_robust.analysis.ranking import Difference, Measure, Ranking
-from bbh_robust.analysis.wording import MISSING, case_range, counted, number, percent, points, span
 from bbh_robust.core.provenance import Usage
+from bbh_robust.reporting.gate import GateResult
+from bbh_robust.reporting.summary import Summary
 from bbh_robust.reporting.table import Marked, Table, starred, tabulate
+from bbh_robust.reporting.wording import MISSING, case_range, counted, number, percent, points, span
 
 _MEASURES: dict[Measure, str] = {
     "drop": "drop",

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from bbh_robust.analysis.wording import MISSING
+from bbh_robust.reporting.wording import MISSING
 
 Row = TypeVar("Row")
 

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 
-from bbh_robust.analysis import Caution, Comparison, GateResult, Summary
 from bbh_robust.core.provenance import Explanation
 from bbh_robust.reporting import explanations, model_tables, outline, run_tables
+from bbh_robust.reporting.cautions import Caution
+from bbh_robust.reporting.comparison import Comparison
+from bbh_robust.reporting.gate import GateResult
 from bbh_robust.reporting.layout import BOLD, FAINT, GREEN, RED, YELLOW, Screen
 from bbh_robust.reporting.signature import signature_line
+from bbh_robust.reporting.summary import Summary
 
 _MOST_GATE_FAILURES = 12
 _MOST_FINDINGS = 20

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from scipy.stats import binom, multinomial
 
-from bbh_robust.analysis import Gate, compare, stats, summarize
+from bbh_robust.analysis import Gate, stats
+from bbh_robust.reporting import compare, summarize
 from tests.analysis.runs import row, run_info, simulate
 
 TASKS = [f"task{number}" for number in range(6)]

@@ -1,9 +1,10 @@
 import pytest
 
-from bbh_robust.analysis import Gate, GateRule, summarize
+from bbh_robust.analysis import Gate, GateRule
 from bbh_robust.benchmarks import load_dataset
 from bbh_robust.core.records import ORIGINAL, Exchange, Failure, Reply, Variant
 from bbh_robust.grading import Grader, GradingOptions
+from bbh_robust.reporting import summarize
 from tests.analysis.runs import marks, run_info, simulate
 
 

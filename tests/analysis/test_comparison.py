@@ -1,7 +1,7 @@
 import pytest
 
-from bbh_robust.analysis import compare, summarize
 from bbh_robust.core.errors import UsageError
+from bbh_robust.reporting import compare, summarize
 from tests.analysis.runs import marks, run_info, simulate
 
 

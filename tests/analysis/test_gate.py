@@ -1,7 +1,8 @@
 import pytest
 
-from bbh_robust.analysis import Gate, GateRule, summarize
+from bbh_robust.analysis import Gate, GateRule
 from bbh_robust.core.provenance import Coverage, Usage
+from bbh_robust.reporting import summarize
 from tests.analysis.runs import marks, run_info
 
 RUN = [

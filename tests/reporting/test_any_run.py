@@ -6,15 +6,17 @@ from contextlib import suppress
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bbh_robust.analysis import Gate, GateRule, compare, summarize
+from bbh_robust.analysis import Gate, GateRule
 from bbh_robust.core.errors import UsageError
 from bbh_robust.core.provenance import Coverage
 from bbh_robust.reporting import (
+    compare,
     failure_message,
     render_comparison,
     render_comparison_html,
     render_html,
     render_terminal,
+    summarize,
 )
 from bbh_robust.reporting.data_files import summary_json
 from bbh_robust.reporting.markdown import comparison_markdown, summary_markdown

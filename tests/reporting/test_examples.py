@@ -5,10 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bbh_robust.analysis import summarize
 from bbh_robust.core.records import Case, Variant
 from bbh_robust.grading import majority
-from bbh_robust.reporting import render_html, render_terminal
+from bbh_robust.reporting import render_html, render_terminal, summarize
 from bbh_robust.reporting.examples import Kind, edits_of, examples_by_cell
 from bbh_robust.reporting.page import cases
 from perturbations import Edit

@@ -8,13 +8,14 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from bbh_robust.analysis import Caution, Result, compare, summarize
+from bbh_robust.analysis import Result
 from bbh_robust.analysis.comparison import Gap
-from bbh_robust.analysis.gate import GateCheck
 from bbh_robust.analysis.metrics import MetricResult
 from bbh_robust.analysis.ranking import Difference, Standing
 from bbh_robust.core.provenance import Signature, Usage
-from bbh_robust.reporting import write_comparison, write_reports
+from bbh_robust.reporting import compare, summarize, write_comparison, write_reports
+from bbh_robust.reporting.cautions import Caution
+from bbh_robust.reporting.gate import GateCheck
 from tests.analysis.runs import marks, run_info
 from tests.reporting.runs import MARKUP, SHAPES, Exchanges, explanation, summarised
 

@@ -4,8 +4,7 @@ import shutil
 
 import pytest
 
-from bbh_robust.analysis import compare, summarize
-from bbh_robust.reporting import render_comparison_html, render_html
+from bbh_robust.reporting import compare, render_comparison_html, render_html, summarize
 from tests.analysis.runs import marks, run_info
 from tests.reporting.runs import MARKUP, QUESTION, SHAPES, Exchanges, explanation, summarised
 

@@ -5,10 +5,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
-from bbh_robust.analysis import compare, summarize
 from bbh_robust.benchmarks.bbh.tasks import BBH_TASKS
 from bbh_robust.core.provenance import Explanation, Usage
-from bbh_robust.reporting import failure_message, printable, render_comparison, render_explanation, render_terminal
+from bbh_robust.reporting import (
+    compare,
+    failure_message,
+    printable,
+    render_comparison,
+    render_explanation,
+    render_terminal,
+    summarize,
+)
 from bbh_robust.reporting.layout import Screen
 from bbh_robust.reporting.table import Table
 from tests.analysis.runs import marks, run_info

@@ -4,9 +4,9 @@ import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from bbh_robust.analysis import Summary
 from bbh_robust.core.records import Exchange, Verdict
 from bbh_robust.reporting.examples import Example, Kind, by_priority, edits_of, examples_by_cell
+from bbh_robust.reporting.summary import Summary
 from bbh_robust.reporting.text import clipped
 
 MOST_CASES = 5_000

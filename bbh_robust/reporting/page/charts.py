@@ -8,9 +8,9 @@ from bbh_robust.analysis import Result
 from bbh_robust.analysis.comparison import Gap
 from bbh_robust.analysis.ranking import Ranking
 from bbh_robust.analysis.stats import Interval
-from bbh_robust.analysis.wording import percent, points, span
 from bbh_robust.core.records import ORIGINAL
 from bbh_robust.reporting.table import starred
+from bbh_robust.reporting.wording import percent, points, span
 
 _STEPS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.25, 0.5, 1.0)
 _MOST_STEPS = 6

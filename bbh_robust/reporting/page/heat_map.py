@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from bbh_robust.analysis import Result, Summary
-from bbh_robust.analysis.wording import MISSING, counted, estimate, number, percent, points, span
+from bbh_robust.analysis import Result
+from bbh_robust.reporting.summary import Summary
 from bbh_robust.reporting.table import NOT_APPLICABLE
+from bbh_robust.reporting.wording import MISSING, counted, estimate, number, percent, points, span
 
 _MOST_CELLS = 10_000  # Over all models, to keep the page small however many tasks there are.
 _SHADES = (0.02, 0.05, 0.1, 0.2)  # The size of change at which each darker shade begins.

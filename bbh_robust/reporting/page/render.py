@@ -10,14 +10,15 @@ from typing import TYPE_CHECKING
 
 from markupsafe import Markup, escape
 
-from bbh_robust.analysis import Comparison, Summary, wording
 from bbh_robust.core.provenance import Explanation
 from bbh_robust.core.records import Exchange, Verdict
-from bbh_robust.reporting import explanations, model_tables, run_tables
+from bbh_robust.reporting import explanations, model_tables, run_tables, wording
+from bbh_robust.reporting.comparison import Comparison
 from bbh_robust.reporting.page import charts
 from bbh_robust.reporting.page.cases import case_data
 from bbh_robust.reporting.page.heat_map import heat_maps
 from bbh_robust.reporting.signature import signature_fields
+from bbh_robust.reporting.summary import Summary
 from bbh_robust.reporting.table import Marked
 from bbh_robust.reporting.text import printable
 

@@ -1,11 +1,11 @@
 """Says what was found: a short claim, then a sentence of evidence."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from bbh_robust.analysis.ranking import Measure, Ranking
 from bbh_robust.analysis.result import Result
-from bbh_robust.analysis.wording import counted, estimate, percent, points, span
 from bbh_robust.core.records import ORIGINAL
+from bbh_robust.reporting.wording import counted, estimate, percent, points, span
 
 
 def headline(results: Sequence[Result], ranking: Ranking | None) -> tuple[str, ...]:
@@ -14,13 +14,12 @@ def headline(results: Sequence[Result], ranking: Ranking | None) -> tuple[str, .
         return ("No reply was scored, so there is nothing to report.",)
     if len({row.model for row in scored}) == 1:
         return _one_model(scored[0], results)
-    guessing = {row.model for row in scored if row.at_chance and row.perturbation == ORIGINAL}
-    claim, evidence = (ranking and ranking_headline(ranking, guessing)) or _unranked(scored)
+    claim, evidence = (ranking and ranking_headline(ranking, scored)) or _unranked(scored)
     worst = _worst(results)
     return claim, f"{evidence[:-1]}; {_drops(results, worst, f' for {worst.model}')}." if worst else evidence
 
 
-def ranking_headline(ranking: Ranking, at_chance: Collection[str]) -> tuple[str, str] | None:
+def ranking_headline(ranking: Ranking, pooled: Sequence[Result]) -> tuple[str, str] | None:
     """None where the models have too little in common to be set in order."""
     by_drop = [each for each in ranking.standings if each.drop is not None]
     measure: Measure = "drop" if len(by_drop) > 1 else "accuracy"
@@ -39,7 +38,8 @@ def ranking_headline(ranking: Ranking, at_chance: Collection[str]) -> tuple[str,
         quality, comparative, superlative = "accuracy", "more accurate", "most accurate"
         values = f"They pass {percent(best.accuracy)} and {percent(worst.accuracy)} as written"
         size, low, high = -size, -high, -low
-    caveat = ", but it is at chance" if best.name in at_chance else ""
+    guessing = {row.model for row in pooled if row.at_chance and row.perturbation == ORIGINAL}
+    caveat = ", but it is at chance" if best.name in guessing else ""
     if not (difference.significant and size > 0):
         ends = f", first and last of {len(ranked)}," if len(ranked) > 2 else ""
         claim = f"{best.name} and {worst.name}{ends} cannot be told apart in {quality}."
@@ -66,8 +66,8 @@ def _one_model(first: Result, results: Sequence[Result]) -> tuple[str, ...]:
             return f"{first.model} {score}.", "No perturbation applies to any of these cases, so no drop was measured."
         return (f"{first.model} {score}.",)
     if not worst.significant_drop:
-        claim = f"{first.model} shows no significant drop{', but it is at chance' * first.at_chance}."
-        return claim, f"It {score}; {_drops(results, worst)}."
+        caveat = ", but it is at chance" if first.at_chance else ""
+        return f"{first.model} shows no significant drop{caveat}.", f"It {score}; {_drops(results, worst)}."
     evidence = f"It {score}; the drop's 95% interval is {span(worst.drop_ci)}"
     if worst.task is not None:
         evidence += ", but no pooled drop is significant"

@@ -1,0 +1,80 @@
+"""A comparison of separate runs, with the words that its reports say about it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from bbh_robust.analysis import Result
+from bbh_robust.analysis.comparison import Gap, GapFigures, LabelledRun, RankingFigures, compare_runs
+from bbh_robust.analysis.ranking import Ranking
+from bbh_robust.core.errors import UsageError
+from bbh_robust.core.provenance import Signature
+from bbh_robust.reporting.cautions import Caution, caution, data_notices
+from bbh_robust.reporting.differences import difference_notes, mismatch_text
+from bbh_robust.reporting.headline import ranking_headline
+from bbh_robust.reporting.wording import counted, estimate
+
+_ONLY_A_HINT = (
+    "A gap is a hint of memorisation and no more: fresh cases are worded differently, and may be harder or easier. "
+    "The intervals are unpaired, and not corrected for the number of tasks."
+)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    signatures: Mapping[str, Signature]  # By the run's label.
+    headline: tuple[str, ...]
+    notices: tuple[str, ...]
+    warnings: tuple[Caution, ...] = ()
+    ranking: Ranking | None = None
+    results: tuple[Result, ...] = ()  # Pooled rows, on the cases that all have. `model` is the name in the ranking.
+    gaps: tuple[Gap, ...] = ()
+
+
+def compare(runs: Sequence[LabelledRun]) -> Comparison:
+    """Raises UsageError if no fair comparison can be made."""
+    figures = compare_runs(runs)
+    if figures is None:
+        raise UsageError("there is nothing to compare. Give two runs that have replies, or one run of several models.")
+    if obstacle := figures.differences.obstacle:
+        raise UsageError(mismatch_text(obstacle))
+    return _gaps(figures) if isinstance(figures, GapFigures) else _ranking(figures)
+
+
+def _ranking(figures: RankingFigures) -> Comparison:
+    ranking, notes = figures.ranking, difference_notes(figures.differences, figures.infos)
+    if not ranking.differences:
+        reasons = " ".join(notes) or "Run them with the same --task and --limit."
+        raise UsageError(f"the runs share no case that was scored as written. {reasons}")
+    if not ranking.same_cases:
+        notes.append("No case is common to all. Each difference is on the cases that its two sides share.")
+    elif (shared := max(standing.n for standing in ranking.standings)) < figures.most_cases:
+        notes.append(f"The runs differ in their cases: they are compared on the {shared:,} that they share.")
+    about_data = [notice for info in figures.infos.values() for notice in data_notices(info)]
+    return Comparison(
+        {label: info.signature for label, info in figures.infos.items()},
+        headline=ranking_headline(ranking, figures.results) or ("These models can be compared only in pairs.",),
+        notices=tuple(dict.fromkeys(about_data + notes)),
+        warnings=tuple(map(caution, figures.concerns)),
+        ranking=ranking,
+        results=figures.results,
+    )
+
+
+def _gaps(figures: GapFigures) -> Comparison:
+    gaps, notes = figures.gaps, difference_notes(figures.differences, figures.infos)
+    if not gaps:
+        raise UsageError(
+            "the runs differ in data (bbh against fresh), and share no model and task to show a gap for. "
+            "Run the same --model on both, on tasks that 'fresh' has."
+        )
+    clearest = max(gaps, key=lambda gap: gap.least_gap)
+    above = sum(gap.least_gap > 0 for gap in gaps)
+    return Comparison(
+        {label: info.signature for label, info in figures.infos.items()},
+        headline=(
+            f"BBH scores are clearly above fresh ones in {above or 'none'} of {counted(len(gaps), 'comparison')}.",
+            f"The clearest gap is {estimate(clearest.gap, clearest.gap_ci)}, for {clearest.model} on {clearest.task}.",
+        ),
+        notices=("Scores on fresh cases are not BBH scores.", _ONLY_A_HINT, *notes),
+        gaps=gaps,
+    )

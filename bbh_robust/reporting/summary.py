@@ -1,0 +1,32 @@
+"""A run's figures, with the words that its reports say about them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bbh_robust.analysis import Gate
+from bbh_robust.analysis.figures import Figures, measure
+from bbh_robust.core.provenance import RunInfo
+from bbh_robust.core.records import Verdict
+from bbh_robust.reporting.cautions import Caution, caution, notices
+from bbh_robust.reporting.gate import GateResult, gate_result
+from bbh_robust.reporting.headline import headline
+
+
+@dataclass(frozen=True)
+class Summary(Figures):
+    headline: tuple[str, ...]  # The finding, a sentence each.
+    notices: tuple[str, ...]
+    warnings: tuple[Caution, ...]
+    gate: GateResult | None
+
+
+def summarize(info: RunInfo, verdicts: Sequence[Verdict], gate: Gate | None = None) -> Summary:
+    """`verdicts` has one verdict for each variant: samples have been put to the vote."""
+    figures = measure(info, verdicts, gate)
+    return Summary(
+        **vars(figures),
+        headline=headline(figures.results, figures.ranking),
+        notices=tuple(notices(info)),
+        warnings=tuple(map(caution, figures.concerns)),
+        gate=gate_result(figures.gate_outcome, bool(info.partial)) if figures.gate_outcome else None,
+    )
