@@ -32,7 +32,7 @@ _NOT_WINDOWS_1252 = re.compile(
 )
 _UNDECODED = "\udfff"  # Stands for bytes that are no text in the file's encoding. Decoded text never has it.
 _JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
-_JSON_SPACE = re.compile(r"[\s\ufeff]*")  # Files joined end to end keep their byte order marks.
+_JSON_SPACE = re.compile(r"[\s\ufeff]*")  # Files that were joined end to end keep their byte order marks.
 _SURROGATE = re.compile(r"\\ud[89a-f]", re.IGNORECASE)
 _LONE_SURROGATE = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE)
 
@@ -46,8 +46,7 @@ def read_bytes(path: Path) -> bytes:
 
 def read_text(path: Path) -> str:
     """A file in UTF-8, UTF-16, UTF-32 or Windows-1252, with every line end as a line feed."""
-    with _opened(path) as file:
-        return _whole_text(file, path)
+    return _whole_text(read_bytes(path), path)
 
 
 def json_records(path: Path, *, parse_number: Callable[[str], Any] | None = None) -> Iterator[tuple[int, Any]]:
@@ -65,7 +64,7 @@ def json_records(path: Path, *, parse_number: Callable[[str], Any] | None = None
                 yield from list(_values(line, decoder, path, number))
                 break
         except _MalformedError:  # The first line is no value by itself, so values span lines.
-            yield from _values(_whole_text(file, path), decoder, path, 1)
+            yield from _values(_whole_text(_read_whole(file, path), path), decoder, path, 1)
             return
         for number, line in lines:
             yield from _values(line, decoder, path, number)
@@ -103,8 +102,8 @@ def _too_large(what: str) -> UsageError:
     return UsageError(f"{what} is over the limit of {MAX_FILE_BYTES // 10**6} MB. Split it.")
 
 
-def _whole_text(file: BinaryIO, path: Path) -> str:
-    with _decoded(io.BytesIO(_read_whole(file, path))) as text:
+def _whole_text(content: bytes, path: Path) -> str:
+    with _decoded(io.BytesIO(content)) as text:
         return _checked(text.read(), path, 1)
 
 
@@ -144,7 +143,7 @@ def _encoding(file: BinaryIO) -> str:
 
 
 def _chunks(file: BinaryIO) -> Iterator[bytes]:
-    """The start of a file, which is all of most. It has to tell the encoding of the rest."""
+    """The file up to the size limit, in whole lines. The encoding of a larger file is judged from this much."""
     file.seek(0)
     while file.tell() < MAX_FILE_BYTES and (chunk := file.read(1 << 20)):
         yield chunk + file.readline(1 << 20)

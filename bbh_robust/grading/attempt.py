@@ -42,11 +42,11 @@ class Scorer(NamedTuple):
     name: str
     label: str
     score: Callable[[Sequence[Attempt]], Sequence[Outcome]]
-    reads_misspellings: bool = False  # Whether it is also given answers that are no choice of the task's as spelled.
+    reads_misspellings: bool = False  # Whether it is also given answers that match none of the task's choices.
 
 
 def guarded(name: str, function: Callable[[Attempt], _T], attempt: Attempt) -> _T | Fault:
-    """So that an exception costs one verdict, and not the run."""
+    """Call a metric, and turn an exception into a fault, so that it costs one verdict and not the whole run."""
     try:
         return function(attempt)
     except Exception as error:

@@ -1,24 +1,26 @@
-"""When two answers are the same: by BBH's rules, or by BBEH's."""
+"""When two answers are the same: by BBH's or BBEH's rules, and between a variant and its original."""
 
 import re
 import unicodedata
 
+from bbh_robust.core.records import Variant
 from bbh_robust.core.tasks import AnswerKind, Task
 from bbh_robust.grading.attempt import Attempt
 from bbh_robust.grading.extraction.markup import plain, unquoted
 from bbh_robust.grading.numerals import number_value
+from perturbations.options import option_target
 
 _TYPOGRAPHY = str.maketrans("‘’“”−–", "''\"\"--")
 _COMMAS_AND_QUOTES = str.maketrans(",;", "  ", "\"'")
 
 
 def exact_match(attempt: Attempt) -> bool:
-    answer, expected, _, _, task = attempt
+    answer, expected, task = attempt.answer, attempt.expected, attempt.task
     return answer == expected or normalise(answer, task) == normalise(expected, task)
 
 
 def normalise(answer: str, task: Task) -> str:
-    """A form that two answers share exactly when they count as the same."""
+    """The answer in a standard form. Two answers count as the same if their standard forms are equal."""
     if task.kind is AnswerKind.TEXT:  # A target may hold what would be taken for markup in a reply.
         answer = unquoted(plain(answer)) or answer
     if not answer.isascii():
@@ -38,9 +40,9 @@ def normalise(answer: str, task: Task) -> str:
     return text if value is None else str(value)
 
 
-def is_format_miss(answer: str, expected: str, task: Task) -> bool:
+def is_format_miss(answer: str | None, expected: str | None, task: Task) -> bool:
     """Whether a sequence that failed exact match would have passed but for commas or quotes."""
-    if task.kind not in (AnswerKind.WORDS, AnswerKind.BRACKETS):
+    if not answer or not expected or task.kind not in (AnswerKind.WORDS, AnswerKind.BRACKETS):
         return False
     return bare_tokens(answer, task) == bare_tokens(expected, task)
 
@@ -55,3 +57,26 @@ def _without_enclosing(opening: str, closing: str, text: str) -> str:
     if len(text) > 2 and text[0] == opening and text.find(closing) == len(text) - 1:
         return text[1:-1].strip()
     return text
+
+
+def as_in_original(answer: str, variant: Variant, task: Task) -> str:
+    """An answer to a variant, as it would be given to the original question."""
+    labels = [option_target(position) for position in range(len(variant.option_order))]
+    if answer in labels:
+        return option_target(variant.option_order[labels.index(answer)])
+    return _swap(answer, variant.target, variant.case.target, task)
+
+
+def as_in_variant(answer: str, variant: Variant, task: Task) -> str:
+    """An answer to the original question, as it would be given to a variant."""
+    labels = [option_target(position) for position in variant.option_order]
+    if answer in labels:
+        return option_target(labels.index(answer))
+    return _swap(answer, variant.case.target, variant.target, task)
+
+
+def _swap(answer: str, old_target: str, new_target: str, task: Task) -> str:
+    """Follows a target that was respelled, as when it names a person who was renamed."""
+    if old_target != new_target and normalise(answer, task) == normalise(old_target, task):
+        return new_target
+    return answer

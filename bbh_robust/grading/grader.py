@@ -10,8 +10,7 @@ from bbh_robust.core.errors import unknown
 from bbh_robust.core.records import ORIGINAL, Exchange, Failure, Verdict
 from bbh_robust.core.tasks import Task
 from bbh_robust.grading.attempt import Attempt, Fault, Outcome, Scorer
-from bbh_robust.grading.exact import is_format_miss, normalise
-from bbh_robust.grading.expectation import as_in_original, as_in_variant
+from bbh_robust.grading.exact import as_in_original, as_in_variant, is_format_miss, normalise
 from bbh_robust.grading.extraction import EXTRACTORS
 from bbh_robust.grading.judge import AskJudge
 from bbh_robust.grading.metrics import EXACT, build_scorers
@@ -32,7 +31,7 @@ class _Sheet:
     chance: float
     expected: str | None
     answer: str | None = None
-    stated: str | None = None  # What the reply offered as its answer, where that was none of the task's kind.
+    stated: str | None = None  # What the reply offered, where that was not an answer of the task's kind.
     choice: str | None = None
     fault: Fault | None = None
 
@@ -90,7 +89,7 @@ class Grader:
         return [old if other is None else new for old, other, new in zip(outcomes, others, rescored, strict=True)]
 
     def _verdict(self, sheet: _Sheet, outcomes: tuple[Outcome, ...], correct: Outcome) -> Verdict:
-        model, variant, _, sample = sheet.exchange
+        variant = sheet.exchange.variant
         faults = [outcome for outcome in (*outcomes, correct) if isinstance(outcome, Fault)]
         results = tuple(None if isinstance(outcome, Fault) else outcome for outcome in outcomes) if faults else outcomes
         metrics = self._shared(results)  # type: ignore[arg-type]  # With no faults, all outcomes are bools.
@@ -99,13 +98,13 @@ class Grader:
         if passed and answer is None and sheet.expected is not None:  # A distance took it for a misspelling.
             answer, choice = sheet.stated, normalise(as_in_original(sheet.expected, variant, sheet.task), sheet.task)
         return Verdict(
-            model,
+            sheet.exchange.model,
             variant.case.task,
             variant.case.index,
             variant.perturbation,
             variant.rate,
             variant.number,
-            sample,
+            sheet.exchange.sample,
             answer and sys.intern(answer),
             choice,
             sheet.expected,
@@ -114,7 +113,7 @@ class Grader:
             _failure(sheet, outcomes[0]),
             metrics,
             sheet.chance,
-            metrics["exact"] is False and _is_format_miss(sheet),
+            metrics["exact"] is False and is_format_miss(sheet.answer, sheet.expected, sheet.task),
             (faults[0].note or None) if faults else None,
         )
 
@@ -133,7 +132,7 @@ def _score(scorer: Scorer, batch: Sequence[_Sheet], expected: Sequence[str | Non
     for position, (sheet, wanted) in enumerate(zip(batch, expected, strict=True)):
         answer = sheet.stated if sheet.answer is None and scorer.reads_misspellings else sheet.answer
         if answer is not None and wanted is not None and sheet.fault is None:
-            _, variant, reply, _ = sheet.exchange
+            variant, reply = sheet.exchange.variant, sheet.exchange.reply
             attempts[position] = Attempt(answer, wanted, variant.input, reply.text, sheet.task)
     if attempts:
         for position, outcome in zip(attempts, scorer.score(list(attempts.values())), strict=True):
@@ -153,13 +152,9 @@ def _failure(sheet: _Sheet, outcome: Outcome) -> Failure | None:
     return Failure.INVALID_ANSWER if sheet.exchange.reply.text.strip() else Failure.NO_ANSWER
 
 
-def _is_format_miss(sheet: _Sheet) -> bool:
-    return bool(sheet.answer and sheet.expected and is_format_miss(sheet.answer, sheet.expected, sheet.task))
-
-
 def _expect_original_answers(sheets: Iterable[_Sheet]) -> Iterator[_Sheet]:
-    """Has each perturbed answer compared with the model's answer to the original, by vote if there are several."""
-    for _, group in groupby(sheets, lambda sheet: (sheet.exchange.model, *sheet.exchange.variant.case[:2])):
+    """Make each variant expect the model's own answer to the original. Several samples are put to the vote."""
+    for _, group in groupby(sheets, lambda sheet: (sheet.exchange.model, sheet.exchange.variant.case)):
         case = list(group)
         originals = [sheet for sheet in case if sheet.exchange.variant.perturbation == ORIGINAL]
         answered = sorted((sheet for sheet in originals if sheet.fault is None), key=lambda s: s.exchange.sample)

@@ -34,7 +34,7 @@ class Pair(NamedTuple):
 
 
 def pair_to_measure(attempt: Attempt) -> Pair | bool:
-    """The texts whose distance decides, or the outcome if no distance has a say."""
+    """The two texts to measure, or the outcome itself where it does not depend on a distance."""
     if exact_match(attempt):
         return True
     task = attempt.task

@@ -2,8 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 
 from bbh_robust.core.records import Verdict
+
+# What the verdicts on all the samples of one variant have in common.
+variant_key = attrgetter("model", "task", "index", "perturbation", "rate", "number")
 
 
 def majority(verdicts: Iterable[Verdict]) -> list[Verdict]:
@@ -13,13 +17,12 @@ def majority(verdicts: Iterable[Verdict]) -> list[Verdict]:
     """
     by_variant: dict[tuple[object, ...], list[Verdict]] = {}
     for verdict in verdicts:
-        key = verdict.model, verdict.task, verdict.index, verdict.perturbation, verdict.rate, verdict.number
-        by_variant.setdefault(key, []).append(verdict)
+        by_variant.setdefault(variant_key(verdict), []).append(verdict)
     return [samples[0] if len(samples) == 1 else _elect(samples) for samples in by_variant.values()]
 
 
 def winner(choices: Sequence[str | None]) -> int:
-    """The position of the first of the most common choices. So a tie is settled without a look at the target."""
+    """The position of the most common choice. A tie goes to the earliest, so that the target plays no part."""
     votes = Counter(choice for choice in choices if choice is not None)
     return choices.index(votes.most_common(1)[0][0]) if votes else 0
 

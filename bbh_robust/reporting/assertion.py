@@ -8,8 +8,7 @@ from bbh_robust.reporting import run_tables
 from bbh_robust.reporting.examples import Example, Kind, by_priority, edits_of, examples_by_cell
 from bbh_robust.reporting.layout import Screen
 from bbh_robust.reporting.summary import Summary
-from bbh_robust.reporting.text import clipped
-from bbh_robust.reporting.wording import listed
+from bbh_robust.reporting.wording import clipped, listed
 
 _WIDTH = 100
 _MOST_CHECKS = 10
@@ -20,7 +19,7 @@ _LONGEST_QUOTE = 40
 
 
 def failure_message(summary: Summary, verdicts: Sequence[Verdict], exchanges: Sequence[Exchange]) -> str:
-    """The gate's failed checks, the worst cells, and a few cases that flipped, or else that are simply wrong."""
+    """The gate's failed checks, the worst cells, and a few cases that flipped. If none did, wrong ones are shown."""
     screen = Screen(color=False, width=_WIDTH)
     lines = [*summary.headline, *summary.notices, *(warning.message for warning in summary.warnings)]
     if summary.gate:
@@ -47,12 +46,11 @@ def _lines(example: Example, verdicts: Sequence[Verdict], exchanges: Sequence[Ex
         f'"{clipped(edit.replacement, _LONGEST_QUOTE)}"'
         for edit in edits_of(variant)
     ]
-    return [
-        f"{verdict.model}, {verdict.task} {verdict.index}, {verdict.perturbation}: "
-        f"{answer} (target: {clipped(variant.target, _LONGEST_QUOTE)})",
-        *[f"  edits: {listed(edits, 6)}"] * bool(edits),
-        f"  asked: {clipped(variant.input, _LONGEST_QUESTION)}",
-    ]
+    target = clipped(variant.target, _LONGEST_QUOTE)
+    lines = [f"{verdict.model}, {verdict.task} {verdict.index}, {verdict.perturbation}: {answer} (target: {target})"]
+    if edits:
+        lines.append(f"  edits: {listed(edits, 6)}")
+    return [*lines, f"  asked: {clipped(variant.input, _LONGEST_QUESTION)}"]
 
 
 def _answer(verdict: Verdict) -> str:

@@ -10,11 +10,11 @@ from typing import NamedTuple
 from rapidfuzz.distance import Indel
 
 from bbh_robust.core.records import ORIGINAL, Variant, Verdict
-from bbh_robust.grading import majority
+from bbh_robust.grading import majority, variant_key
 from perturbations import Edit
 from perturbations.edits import apply_edits
 
-_FROM_EVERY_CELL = 3  # So that no cell opens empty, these come before any cell's further flips.
+_FROM_EVERY_CELL = 3  # Every cell gets this many examples before any gets more, so that none is left empty.
 _TOKENS = re.compile(r"\w+|\W")
 
 CellKey = tuple[str, str, float | None, str]  # Model, perturbation, rate and task.
@@ -31,7 +31,7 @@ class Kind(IntEnum):
 
 
 class Example(NamedTuple):
-    """Positions are into the verdicts, and so into the exchanges too."""
+    """A variant and its original, as positions in the verdicts. The exchanges have the same order."""
 
     kind: Kind
     position: int
@@ -39,18 +39,17 @@ class Example(NamedTuple):
 
 
 def examples_by_cell(verdicts: Sequence[Verdict]) -> dict[CellKey, list[Example]]:
-    """An example for each variant, flips first. Of several samples, the one that won the vote stands for all."""
+    """An example for each variant, flips first. Of several samples, only the one that won the vote is used."""
     positions: Sequence[int] = range(len(verdicts))
     if any(verdict.sample for verdict in verdicts):
-        elected = {_identity(verdict) for verdict in majority(verdicts)}
-        positions = [position for position, verdict in enumerate(verdicts) if _identity(verdict) in elected]
+        elected = {variant_key(verdict): verdict.sample for verdict in majority(verdicts)}
+        positions = [place for place, verdict in enumerate(verdicts) if elected[variant_key(verdict)] == verdict.sample]
     originals = {(v.model, v.task, v.index): p for p in positions if (v := verdicts[p]).perturbation == ORIGINAL}
     cells: dict[CellKey, list[Example]] = defaultdict(list)
     for position in positions:
         verdict = verdicts[position]
-        source = (
-            None if verdict.perturbation == ORIGINAL else originals.get((verdict.model, verdict.task, verdict.index))
-        )
+        case = verdict.model, verdict.task, verdict.index
+        source = None if verdict.perturbation == ORIGINAL else originals.get(case)
         kind = _kind(verdict, None if source is None else verdicts[source])
         cells[verdict.model, verdict.perturbation, verdict.rate, verdict.task].append(Example(kind, position, source))
     return {key: sorted(examples) for key, examples in cells.items()}
@@ -82,18 +81,6 @@ def edits_of(variant: Variant) -> Sequence[Edit]:
                 edit = Edit(last.start, edit.end, last.replacement + edit.replacement)
             edits.append(edit)
     return edits
-
-
-def _identity(verdict: Verdict) -> tuple[object, ...]:
-    return (
-        verdict.model,
-        verdict.task,
-        verdict.index,
-        verdict.perturbation,
-        verdict.rate,
-        verdict.number,
-        verdict.sample,
-    )
 
 
 def _kind(verdict: Verdict, original: Verdict | None) -> Kind:

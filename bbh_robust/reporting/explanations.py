@@ -7,8 +7,7 @@ from bbh_robust.analysis.tally import share
 from bbh_robust.core.provenance import Blame, Explanation, Finding
 from bbh_robust.core.records import TestType
 from bbh_robust.reporting.table import Table, tabulate
-from bbh_robust.reporting.text import clipped
-from bbh_robust.reporting.wording import counted, listed, number, percent
+from bbh_robust.reporting.wording import clipped, counted, listed, number, percent
 
 _MOST_BLAMED = 10
 _LONGEST_QUOTE = 60
@@ -70,5 +69,5 @@ def _quoted(text: str) -> str:
 
 
 def context(text: str) -> str:
-    """The unedited text between two edits, less its middle if it is long."""
+    """The unedited text between two edits. If it is long, its middle is left out."""
     return text if len(text) <= 2 * _CONTEXT else f"{text[:_CONTEXT]} [...] {text[-_CONTEXT:]}"

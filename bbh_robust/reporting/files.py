@@ -1,17 +1,28 @@
-"""Writes every report of a run, or of a comparison, into a folder."""
+"""Writes the reports of a run or a comparison into a folder. docs/report-json.md describes the JSON and the CSV."""
 
-from collections.abc import Sequence
+import csv
+import io
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import is_dataclass
 from pathlib import Path
 
+from bbh_robust.analysis import Result
+from bbh_robust.analysis.scores import HUMAN_BEST, HUMAN_MEAN
 from bbh_robust.core.files import write_text
 from bbh_robust.core.provenance import Explanation
-from bbh_robust.core.records import Exchange, Verdict
+from bbh_robust.core.records import Exchange, Failure, Verdict
 from bbh_robust.reporting.comparison import Comparison
-from bbh_robust.reporting.data_files import comparison_json, summary_csv, summary_json
 from bbh_robust.reporting.junit import summary_junit
 from bbh_robust.reporting.markdown import comparison_markdown, summary_markdown
-from bbh_robust.reporting.page import render_comparison_html, render_html
+from bbh_robust.reporting.page.render import render_comparison_html, render_html
+from bbh_robust.reporting.signature import signature_line
 from bbh_robust.reporting.summary import Summary
+from bbh_robust.reporting.wording import one_line
+
+FORMAT_VERSION = 1
+
+_INTERVALS = ("pass_rate_ci", "drop_ci")
 
 
 def write_reports(
@@ -30,6 +41,68 @@ def write_reports(
 
 
 def write_comparison(folder: Path, comparison: Comparison) -> None:
-    write_text(folder / "comparison.json", comparison_json(comparison))
+    write_text(folder / "comparison.json", _json(vars(comparison)))
     write_text(folder / "comparison.md", comparison_markdown(comparison))
     write_text(folder / "comparison.html", render_comparison_html(comparison))
+
+
+def summary_json(summary: Summary) -> str:
+    info = summary.info
+    return _json(
+        {
+            "created": info.created,
+            "signature": info.signature,
+            "partial": info.partial,
+            "headline": summary.headline,
+            "notices": summary.notices,
+            "warnings": summary.warnings,
+            "gate": summary.gate,
+            "failure_counts": summary.failure_counts,
+            "human_raters": {"mean": HUMAN_MEAN, "best": HUMAN_BEST} if info.signature.dataset == "bbh" else None,
+            "usage": info.usage,
+            "ranking": summary.ranking,
+            "metrics": summary.metrics,
+            "results": summary.results,
+        }
+    )
+
+
+def summary_csv(summary: Summary) -> str:
+    """Every line carries the signature and the notices, so that lines of several runs can be pasted together."""
+    provenance = {"notices": " ".join(summary.notices), "signature": signature_line(summary.info.signature)}
+    lines = [flat_result(row) | provenance for row in summary.results] or [dict(provenance)]
+    output = io.StringIO()
+    writer = csv.writer(output, lineterminator="\n")
+    writer.writerow(lines[0])
+    writer.writerows(map(_csv_value, line.values()) for line in lines)
+    return output.getvalue()
+
+
+def flat_result(row: Result) -> dict[str, object]:
+    """A row with one plain value a column: two for an interval, and one for each failure tag."""
+    flat: dict[str, object] = {}
+    for name, value in vars(row).items():
+        if name in _INTERVALS:
+            flat[f"{name}_low"], flat[f"{name}_high"] = value or (None, None)
+        elif name == "failure_counts":
+            flat |= {tag.value: value.get(tag, 0) for tag in Failure}
+        else:
+            flat[name] = value
+    return flat
+
+
+def _csv_value(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    looks_like_formula = value.lstrip().startswith(("=", "+", "-", "@"))  # A spreadsheet would run it.
+    return f"'{one_line(value)}" if looks_like_formula else one_line(value)
+
+
+def _json(content: Mapping[str, object]) -> str:
+    return json.dumps({"format_version": FORMAT_VERSION, **content}, indent=1, default=_plain) + "\n"
+
+
+def _plain(value: object) -> object:
+    if is_dataclass(value):
+        return vars(value)
+    return dict(value) if isinstance(value, Mapping) else str(value)

@@ -7,8 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from bbh_robust.analysis import Result
 from bbh_robust.reporting.signature import signature_fields, signature_line
 from bbh_robust.reporting.summary import Summary
-from bbh_robust.reporting.text import one_line
-from bbh_robust.reporting.wording import counted, estimate, percent
+from bbh_robust.reporting.wording import counted, one_line, percent, tested_drop
 
 _COUNTERS = {"failure": "failures", "error": "errors", "skipped": "skipped"}
 
@@ -52,7 +51,7 @@ def _result_test(row: Result) -> _Test:
         return _Test(row.model, row.test_type, "no case was scored", "error" if row.excluded else "skipped")
     message = f"passes {percent(row.pass_rate)} of {counted(row.n, 'case')}"
     if row.pairs:
-        message += f"; drop {estimate(row.drop, row.drop_ci)}, {'not ' * (not row.significant)}significant"
+        message += f"; {tested_drop(row)}"
     return _Test(row.model, row.test_type, message)
 
 

@@ -9,7 +9,7 @@ from itertools import zip_longest
 from rich.cells import cell_len, chop_cells
 
 from bbh_robust.reporting.table import Marked, Table
-from bbh_robust.reporting.text import one_line
+from bbh_robust.reporting.wording import one_line
 
 BOLD, FAINT, RED, GREEN, YELLOW = "1", "2", "1;31", "1;32", "33"
 
@@ -40,7 +40,7 @@ class Screen:
         return "\n".join(self.paint(part, style) for line in lines for part in chop_cells(line, self._width))
 
     def table(self, table: Table) -> str:
-        """Short of room, headers wrap first, then gaps narrow and labels wrap, and at last the table is split."""
+        """If the table is too wide, its headers are wrapped, then its labels, and as a last resort it is split."""
         cells = [[type(cell)(one_line(cell)) for cell in column] for column in zip(*table.rows, strict=True)]
         headers = [one_line(header) for header in table.header]
         for fit, gap in ((_whole_header, 2), (_wrapped_header, 1), (_shortened_header, 1)):
@@ -48,7 +48,7 @@ class Screen:
             if _span(columns, gap) <= self._width:
                 break
         labels, columns = columns[: table.labels], columns[table.labels :]
-        # Labels with spaces read as well on two lines. Other names are worth a split table, within reason.
+        # A label with spaces may be wrapped. Other labels keep up to half the width, even if that splits the table.
         phrases = any(" " in cell for cell in labels[0].cells[: len(table.rows) - table.totals])
         room = self._width - _span(labels[1:] + columns, 1) - 1
         most = room if phrases and room >= _NARROWEST_LABEL else max(room, self._width // 2 // len(labels))
@@ -90,7 +90,8 @@ class Screen:
         if label:
             return painted + " " * (column.width - cell_len(text))
         # Marks hang to the right of the figures, so that their decimal points line up.
-        hang = " " * (_is_marked(column.cells) and not text.endswith(_MARKS) and cell_len(text) < column.width)
+        lacks_mark = _is_marked(column.cells) and not text.endswith(_MARKS)
+        hang = " " if lacks_mark and cell_len(text) < column.width else ""
         return " " * (column.width - cell_len(text + hang)) + painted + hang
 
 

@@ -9,7 +9,7 @@ from bbh_robust.reporting.comparison import Comparison
 from bbh_robust.reporting.signature import signature_line
 from bbh_robust.reporting.summary import Summary
 from bbh_robust.reporting.table import Marked, Table
-from bbh_robust.reporting.text import one_line
+from bbh_robust.reporting.wording import one_line
 
 _MOST_GATE_FAILURES = 30
 # An underscore within a word is no markup, and names read better without a backslash in them.

@@ -11,6 +11,10 @@ from bbh_robust.reporting.table import NOT_APPLICABLE, Table, starred, tabulate
 from bbh_robust.reporting.wording import MISSING, case_range, number, percent, points, span
 
 _POOLED = "all tasks, pooled"
+_HUMAN_RATERS = (
+    f"The paper's human raters have a 23-task mean of {points(scores.HUMAN_MEAN)}, "
+    f"and {points(scores.HUMAN_BEST)} at best."
+)
 # Each gives its value, and how many of its tasks are missing.
 _TOTALS: dict[str, Callable[[Result], tuple[float | None, int | None]]] = {
     "BBH 23-task mean": lambda row: (row.bbh_score, row.bbh_missing_algorithmic or row.bbh_missing_language),
@@ -67,7 +71,7 @@ def totals(summary: Summary, model: str) -> list[Table]:
 
 
 def key_figures(summary: Summary, model: str) -> list[tuple[str, str, str]]:
-    """The originals' totals, each with its name and what to hold it against."""
+    """The originals' totals, each as its name, its value and a figure to compare it with."""
     row = next((row for row in summary.pooled(model) if row.perturbation == ORIGINAL and row.n), None)
     if row is None:
         return []
@@ -84,7 +88,7 @@ def key_figures(summary: Summary, model: str) -> list[tuple[str, str, str]]:
 
 
 def across_models(summary: Summary, models: Mapping[str, str]) -> list[Table]:
-    """Test types by models, for a run too large for a table a model. `models` gives the heading for each."""
+    """Test types by models, for a run with too many models to give each a table. `models` has their headings."""
     rows = {(row.test_type, row.model): row for row in summary.pooled()}
     figures: list[tuple[str, Callable[[Result], str], str]] = [
         (f"Pass rate (%), {_POOLED}", _pass_rate, ""),
@@ -139,7 +143,7 @@ def metrics(summary: Summary, model: str) -> list[Table]:
         return lambda test_type: percent(rates.get((metric, test_type)))
 
     columns = {"test type": str, **{result.metric: column(result.metric) for result in results}}
-    note = "Here every variant weighs the same, not every case." * (summary.info.signature.variants > 1)
+    note = "Here every variant weighs the same, not every case." if summary.info.signature.variants > 1 else ""
     return tabulate(f"{model}: pass rate by metric", summary.test_types, columns, note) + tabulate(
         f"{model}: each metric against exact match",
         (result for result in results if result.test_type is None and result.metric != EXACT),
@@ -166,7 +170,7 @@ def _pass_rate(row: Result | None) -> str:
 
 def _total(name: str, row: Result) -> str:
     value, missing = _TOTALS[name](row)
-    return points(value) + "~" * bool(value is not None and missing)
+    return f"{points(value)}~" if value is not None and missing else points(value)
 
 
 def _totals_in(rows: Collection[Result]) -> list[str]:
@@ -176,9 +180,8 @@ def _totals_in(rows: Collection[Result]) -> list[str]:
 def _totals_note(rows: Sequence[Result]) -> str:
     scored = [row for row in rows if row.bbh_score is not None]
     if not scored:
-        return "The harmonic mean is of each task's percentage plus one." * any(row.bbeh_score for row in rows)
-    missing = "~ marks a mean with tasks missing, which is not the paper's figure. "
-    return missing * any(row.bbh_missing_algorithmic or row.bbh_missing_language for row in scored) + (
-        f"The paper's human raters have a 23-task mean of {points(scores.HUMAN_MEAN)}, "
-        f"and {points(scores.HUMAN_BEST)} at best."
-    )
+        has_bbeh_score = any(row.bbeh_score for row in rows)
+        return "The harmonic mean is of each task's percentage plus one." if has_bbeh_score else ""
+    if any(row.bbh_missing_algorithmic or row.bbh_missing_language for row in scored):
+        return f"~ marks a mean with tasks missing, which is not the paper's figure. {_HUMAN_RATERS}"
+    return _HUMAN_RATERS

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from bbh_robust.core.provenance import Coverage
-from bbh_robust.core.records import ORIGINAL, Framing, Variant
-from bbh_robust.reporting.text import clipped, one_line, printable
+from bbh_robust.core.records import ORIGINAL, Framing, TestType, Variant
+from bbh_robust.reporting.wording import clipped, one_line, printable
 
 _RED, _GREEN, _BOLD, _PLAIN = "\x1b[31;4m", "\x1b[32;4m", "\x1b[1m", "\x1b[0m"
 _LONGEST_EXAMPLE = 600
@@ -18,14 +18,18 @@ def render_examples(variants: Sequence[Variant], count: int, *, color: bool, wid
     by_type = defaultdict(list)
     for variant in variants:
         if variant.perturbation != ORIGINAL:
-            by_type[variant.perturbation, variant.rate].append(variant)
+            by_type[TestType(variant.perturbation, variant.rate)].append(variant)
     blocks = []
-    for (name, rate), drawn in by_type.items():
+    for test_type, drawn in by_type.items():
         shown = min(count, len(drawn))
         for variant in (drawn[(2 * turn + 1) * len(drawn) // (2 * shown)] for turn in range(shown)):
-            title = printable(f"{name}{f' at {rate:g}' if rate else ''}: {variant.case.task} {variant.case.index}")
+            title = printable(f"{_name(test_type)}: {variant.case.task} {variant.case.index}")
             blocks.append("\n".join([f"{_BOLD}{title}{_PLAIN}" if color else title, *_sides(variant, color, width)]))
     return "".join(f"{block}\n\n" for block in blocks)
+
+
+def _name(test_type: TestType) -> str:
+    return f"{test_type.perturbation} at {test_type.rate:g}" if test_type.rate else test_type.perturbation
 
 
 def _sides(variant: Variant, color: bool, width: int) -> list[str]:
@@ -39,23 +43,23 @@ def _sides(variant: Variant, color: bool, width: int) -> list[str]:
     text = variant.case.input
     start = 0 if variant.edits[0].end < _LONGEST_EXAMPLE else variant.edits[0].start - _LONGEST_EXAMPLE // 4
     end = start + _LONGEST_EXAMPLE
-    before, after, position = ["..."] * bool(start), ["..."] * bool(start), start
+    before = after = "..." if start else ""
+    position = start
     for edit in (edit for edit in variant.edits if edit.start <= end):
         same = printable(text[position : edit.start])
-        before += [same, _marked(text[edit.start : edit.end], _RED if color else "")]
-        after += [same, _marked(edit.replacement, _GREEN if color else "")]
+        before += same + _marked(text[edit.start : edit.end], _RED if color else "")
+        after += same + _marked(edit.replacement, _GREEN if color else "")
         position = edit.end
-    rest = printable(text[position:end]) + "..." * (max(position, end) < len(text))
-    return [*_wrapped("- ", "".join(before) + rest, width), *_wrapped("+ ", "".join(after) + rest, width)]
+    rest = printable(text[position:end]) + ("..." if max(position, end) < len(text) else "")
+    return [*_wrapped("- ", before + rest, width), *_wrapped("+ ", after + rest, width)]
 
 
 def _marked(text: str, color: str) -> str:
-    shown = printable(text.replace("\n", "\\n").replace("\t", "\\t"))
-    return f"{color}{shown}{_PLAIN}" if color else f"[{shown}]"
+    return f"{color}{one_line(text)}{_PLAIN}" if color else f"[{one_line(text)}]"
 
 
 def _wrapped(sign: str, text: str, width: int) -> Iterable[str]:
-    """textwrap would count the colour codes."""
+    """Wrap by hand, because textwrap would count the colour codes as text."""
     for paragraph in text.split("\n"):
         line, used = sign, len(sign)
         for word in re.findall(r" *[^ ]+", paragraph):
@@ -68,14 +72,14 @@ def _wrapped(sign: str, text: str, width: int) -> Iterable[str]:
 
 
 def render_coverage(coverage: Sequence[Coverage]) -> str:
-    totals: dict[tuple[str, float | None], Counter[str]] = defaultdict(Counter)
+    totals: dict[TestType, Counter[str]] = defaultdict(Counter)
     for entry in coverage:
         counts = {"cases": entry.cases, "changed": entry.changed, "words": entry.words, "edited": entry.edited_words}
-        totals[entry.perturbation, entry.rate].update(counts)
+        totals[TestType(entry.perturbation, entry.rate)].update(counts)
     return "\n".join(
-        f"{printable(name)}{f' at {rate:g}' if rate else ''}: changed {n['changed']:,} of {n['cases']:,} cases"
+        f"{printable(_name(test_type))}: changed {n['changed']:,} of {n['cases']:,} cases"
         + (f", and {n['edited'] / n['words']:.0%} of their words" if n["words"] else "")
-        for (name, rate), n in totals.items()
+        for test_type, n in totals.items()
     )
 
 

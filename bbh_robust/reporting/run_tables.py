@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
+from bbh_robust.analysis import Result
 from bbh_robust.analysis.comparison import Gap
 from bbh_robust.analysis.ranking import Difference, Measure, Ranking
 from bbh_robust.core.provenance import Usage
@@ -71,16 +72,13 @@ def differences(ranking: Ranking, neighbours_only: bool = False) -> list[Table]:
         order = list(places(ranking))
         nearest = {(each.first, each.measure): each for each in overall}
         overall = sorted(nearest.values(), key=lambda each: order.index(each.first))
-    return [
-        table
-        for measure, name in _MEASURES.items()
-        for table in tabulate(
-            f"Differences in {name}" + ", between neighbours" * neighbours_only,
-            (each for each in overall if each.measure == measure),
-            {"models": partial(_pair, places(ranking)), **_DIFFERENCE},
-            _CORRECTED,
-        )
-    ]
+    between = ", between neighbours" if neighbours_only else ""
+    columns = {"models": partial(_pair, places(ranking)), **_DIFFERENCE}
+    tables = []
+    for measure, name in _MEASURES.items():
+        rows = [each for each in overall if each.measure == measure]
+        tables += tabulate(f"Differences in {name}{between}", rows, columns, _CORRECTED)
+    return tables
 
 
 def differences_by_test_type(ranking: Ranking) -> list[Table]:
@@ -124,12 +122,15 @@ def failures(summary: Summary) -> list[Table]:
 
 
 def worst_cells(summary: Summary, most: int) -> list[Table]:
-    several = len(summary.models) > 1
+    def where(row: Result) -> str:
+        cell = f"{row.test_type} on {row.task}"
+        return f"{row.model}, {cell}" if len(summary.models) > 1 else cell
+
     return tabulate(
         "Clearest drops within a task",
         summary.worst_cells()[:most],
         {
-            "where": lambda row: f"{row.model}, " * several + f"{row.test_type} on {row.task}",
+            "where": where,
             "cases": lambda row: number(row.pairs),
             "drop": lambda row: starred(points(row.drop), row.significant),
             "95% interval": lambda row: span(row.drop_ci),
@@ -138,7 +139,7 @@ def worst_cells(summary: Summary, most: int) -> list[Table]:
 
 
 def reach(summary: Summary) -> list[Table]:
-    """Every model is asked the same questions, so any one's rows will do."""
+    """Every model is asked the same questions, so the first model's rows serve for all."""
     rows = [row for row in summary.pooled(summary.models[0]) if row.perturbed] if summary.models else []
     return tabulate(
         "How far the perturbations reached",
@@ -154,14 +155,11 @@ def reach(summary: Summary) -> list[Table]:
 
 
 def usage(rows: Sequence[Usage]) -> list[Table]:
-    def name(row: Usage) -> str:
-        return row.model + " (judge)" * (row.role == "judge")
-
     return tabulate(
         "Replies and latency",
         rows,
         {
-            "model": name,
+            "model": _name,
             "replies": lambda row: number(row.replies),
             "from the store": lambda row: number(row.from_store),
             "median": lambda row: _seconds(row.median_latency),
@@ -171,7 +169,7 @@ def usage(rows: Sequence[Usage]) -> list[Table]:
         "Tokens and cost, stored replies included",
         rows,
         {
-            "model": name,
+            "model": _name,
             "tokens in": lambda row: _tokens(row.prompt_tokens),
             "tokens out": lambda row: _tokens(row.completion_tokens),
             "cost": lambda row: _dollars(row.cost),
@@ -192,7 +190,7 @@ def in_brief(summary: Summary) -> list[str]:
     lines = [f"Failures: {', '.join(failed)}."] if failed else []
     lines += [f"Cases not applicable: {', '.join(skipped.values())}."] if skipped else []
     return lines + [
-        f"{row.model}{' (judge)' * (row.role == 'judge')}: {counted(row.replies, 'reply', 'replies')}, "
+        f"{_name(row)}: {counted(row.replies, 'reply', 'replies')}, "
         f"{number(row.from_store)} from the store. Tokens: {_tokens(row.prompt_tokens)} in, "
         f"{_tokens(row.completion_tokens)} out. Cost: {_dollars(row.cost)}"
         + (f", {_dollars(row.spent)} of it now" if row.cost and row.spent != row.cost else "")
@@ -209,11 +207,17 @@ def gate_sentence(gate: GateResult) -> str:
 
 def gate_lines(gate: GateResult, most: int) -> list[str]:
     lines = [f"{check.subject}: {check.detail}." for check in gate.failures]
-    return lines[:most] + [f"{len(lines) - most} more are in report.json."] * (len(lines) > most) + list(gate.notes)
+    if len(lines) > most:
+        lines[most:] = [f"{len(lines) - most} more are in report.json."]
+    return [*lines, *gate.notes]
 
 
 def _pair(place: Mapping[str, str], difference: Difference) -> str:
     return f"{place[difference.first]} minus {place[difference.second]}"
+
+
+def _name(usage: Usage) -> str:
+    return f"{usage.model} (judge)" if usage.role == "judge" else usage.model
 
 
 def _tokens(count: int | None) -> str:

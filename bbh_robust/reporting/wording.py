@@ -1,10 +1,14 @@
-"""How numbers and lists are written, so that every report writes them alike."""
+"""How numbers, lists and other people's text are written, so that every report writes them alike."""
 
+import re
 from collections.abc import Iterable, Sequence
 
+from bbh_robust.analysis import Result
 from bbh_robust.analysis.stats import Interval
 
 MISSING = "-"
+# Control characters except tab and line feed, overrides of writing direction, and what XML or UTF-8 cannot hold.
+_UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 def points(fraction: float | None) -> str:
@@ -22,6 +26,10 @@ def span(interval: Interval | None) -> str:
 
 def estimate(fraction: float | None, interval: Interval | None) -> str:
     return f"{points(fraction)} points (95% interval {span(interval)})"
+
+
+def tested_drop(row: Result) -> str:
+    return f"drop {estimate(row.drop, row.drop_ci)}, {'significant' if row.significant else 'not significant'}"
 
 
 def number(value: float | None) -> str:
@@ -42,3 +50,16 @@ def listed(names: Sequence[str], most: int = 4) -> str:
     """Such as "a, b and c", or "a, b, c and 5 more"."""
     shown = [*names[: most - 1], f"{len(names) - most + 1} more"] if len(names) > most else names
     return " and ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
+
+
+def printable(text: str) -> str:
+    """Escape the characters that could steer a terminal or could not be written to a file."""
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def one_line(text: str) -> str:
+    return printable(text).replace("\n", r"\n").replace("\t", r"\t")
+
+
+def clipped(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 3] + "..."

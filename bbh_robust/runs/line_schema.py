@@ -69,8 +69,8 @@ def _schema() -> TypeAdapter[_Line]:
 
 
 def checked(line: Any) -> Any:
-    """Raises ValueError."""
+    """The line itself, if it is well formed. Otherwise raises ValueError."""
     _schema().validate_python(line)
     if line["error"] is not None and line["failure"] is None:
-        raise ValueError("an error has a tag")
+        raise ValueError("a line with an error must also have a failure tag")
     return line

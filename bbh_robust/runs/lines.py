@@ -17,8 +17,8 @@ _USUAL_FRAMING = Framing()
 
 def encode(fields: Mapping[str, Any]) -> bytes:
     try:
-        line = to_json(fields, ensure_ascii=True)  # In ASCII, no reader can take a character for a line break.
-    except PydanticSerializationError:  # Half a character, from a user's JSON. The slower encoder takes it.
+        line = to_json(fields, ensure_ascii=True)  # So that no reader mistakes a character for a line break.
+    except PydanticSerializationError:  # A user's JSON may hold a lone surrogate, which only this encoder accepts.
         line = json.dumps(fields).encode()
     return line + b"\n"
 
@@ -98,9 +98,9 @@ def read_exchange(line: Mapping[str, Any]) -> Exchange:
         tuple(line.get("option_order", ())),
         Framing(**framing),  # type: ignore[arg-type]
     )
-    amounts = (line[name] for name in ("prompt_tokens", "completion_tokens", "cost", "latency"))
+    amounts = {name: line[name] for name in ("prompt_tokens", "completion_tokens", "cost", "latency")}
     fault = None if line["error"] is None else Failure(line["failure"])
-    reply = Reply(line["reply"], line["truncated"], *amounts)._replace(error=line["error"], fault=fault)
+    reply = Reply(line["reply"], line["truncated"], error=line["error"], fault=fault, **amounts)
     return Exchange(line["model"], variant, reply, line["sample"])
 
 

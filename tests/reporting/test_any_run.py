@@ -18,7 +18,7 @@ from bbh_robust.reporting import (
     render_terminal,
     summarize,
 )
-from bbh_robust.reporting.data_files import summary_json
+from bbh_robust.reporting.files import summary_json
 from bbh_robust.reporting.markdown import comparison_markdown, summary_markdown
 from tests.analysis.runs import marks, run_info
 from tests.reporting.runs import Exchanges

@@ -49,7 +49,7 @@ class Copy:
 
     def cases(self, task: str, path: str, is_defective: Callable[[Case], bool]) -> list[Case]:
         cases = [Case(task, index, *example) for index, example in enumerate(self.examples(path))]
-        if path in self._changed:  # There, the index of a known defect may be another question's.
+        if path in self._changed:  # In a changed file, a known defect's index may point to another question.
             return cases
         return [case._replace(defective=is_defective(case)) for case in cases]
 

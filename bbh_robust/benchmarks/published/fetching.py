@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 
 class _FetchError(Exception):
-    """Why one file could not be had, as a clause."""
+    """Why one file could not be fetched. The message becomes part of a longer sentence."""
 
 
 def fetch(release: Release, source: str | None = None, *, progress: bool = True, patient: bool = False) -> Path:
@@ -124,7 +124,7 @@ class _Server:
 
 
 def _within(seconds: float, call: Callable[[], T]) -> T:
-    """Give up on `call` after a while. A socket's own timeout leaves out DNS, and starts anew for each address."""
+    """Give up on `call` after a while. A socket's own timeout does not cover DNS, and restarts for each address."""
     outcome: Future[T] = Future()
 
     def run() -> None:

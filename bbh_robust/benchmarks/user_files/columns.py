@@ -71,7 +71,7 @@ class Columns:
                 raise UsageError(f"{place}: any of {candidates} could be the {role}. Pick one: --column {role}=NAME.")
 
     def notices(self, source: str) -> list[str]:
-        """A question that needs its passage cannot be answered without it."""
+        """Point out a column such as 'context' that is not shown to the model, since the question may need it."""
         used = {position for found in self.positions.values() for position in found}
         unused = [p for name in sorted(_CONTEXT_NAMES) for p in self._by_name.get(name, ()) if p not in used]
         if not unused or "input" in self._named:

@@ -74,7 +74,7 @@ def _lines(text: str, source: str) -> Iterator[str]:
 def _aligned(rows: Iterator[Row], table: Table) -> Iterator[Row]:
     """Refuse a row whose cells a bare delimiter has shifted: part of its question would pass for the answer."""
     width = max((position + 1 for position, name in enumerate(table.header.cells) if name.strip()), default=0)
-    # A shift pushes the last column out. If that is never blank, any shift leaves text outside.
+    # A shift pushes the last column past the header. If that column is never blank, every shift can be seen.
     shift_always_shows = any(width - 1 in table.columns.positions[role] for role in REQUIRED_ROLES)
     lengths = set()
     longest = table.header

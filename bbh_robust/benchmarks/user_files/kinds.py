@@ -16,7 +16,7 @@ _BRACKETS = re.compile(r"[)\]}>\s]+")  # Closing ones, which is what the prompt 
 _LABEL = re.compile(r"[^\W\d_]+(?:[ _-][^\W\d_]+)?")
 _OPPOSITES = (("yes", "no"), ("true", "false"), ("valid", "invalid"))
 
-# So few labels, each used so often, are a closed set and not open answers that happen to recur.
+# A few labels that are each used often are taken for a closed set, and not for open answers that recur.
 _MOST_LABELS = 6
 _LEAST_USES = 5
 

@@ -29,10 +29,10 @@ def names_an_option(question: Question) -> bool:
 
 
 def option_targets(questions: Sequence[Question]) -> list[str]:
-    """Each answer as a label, such as "(B)". A file keeps to one way of answering, so its rows explain each other."""
+    """Each answer as a label, such as "(B)". A reading that fits every row of the file is preferred."""
     readings = [_readings(question) for question in questions]
     ways = [way for way in _Readings._fields if all(getattr(reading, way) for reading in readings)]
-    # That every answer is an option's text is no accident, unless they are numbers that JSON marks as such.
+    # If every answer equals an option's text, they are not indices, unless they were written as JSON numbers.
     if "text" in ways and not any(isinstance(question.target, JsonNumber) for question in questions):
         ways = [way for way in ways if way in ("text", "letter")]
     ways = ways or ["text", "letter", *_index_bases(readings)]

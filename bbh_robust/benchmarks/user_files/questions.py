@@ -14,7 +14,7 @@ from bbh_robust.benchmarks.user_files.limits import MAX_ANSWER, MAX_OPTIONS, MAX
 from bbh_robust.core.errors import UsageError
 from perturbations.options import find_options, option_target
 
-_SEPARATORS = ("\n", "|", ";", ", ", ",")  # The first that a cell has parts its options.
+_SEPARATORS = ("\n", "|", ";", ", ", ",")  # A cell's options are split at the first of these that it has.
 _LABEL = re.compile(r"(?<![^\s,;|])[(\[]?([A-Za-z])[)\].:](?:\s+|$)")
 _STRING = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
 _PYTHON_LIST = re.compile(rf"\[\s*+(?:{_STRING}\s*+,?\s*+)++\]")
@@ -110,7 +110,8 @@ def _lettered(options: dict[str, Any], place: str) -> Sequence[Any]:
     if isinstance(texts, list) and isinstance(labels, list) and len(labels) == len(texts):
         options = dict(zip(map(str, labels), texts, strict=True))
     by_label = {label.strip("(). ").upper(): text for label, text in options.items()}
-    for names in ([chr(ord("A") + n) for n in range(min(len(options), 99))], [str(n + 1) for n in range(len(options))]):
+    letters = [chr(ord("A") + n) for n in range(min(len(options), 99))]
+    for names in (letters, [str(n + 1) for n in range(len(options))]):
         if len(names) == len(options) and by_label.keys() == set(names):
             return [by_label[name] for name in names]
     raise UsageError(f"{place}: the choices are an object whose keys are not A, B, C and so on. Write them as a list.")

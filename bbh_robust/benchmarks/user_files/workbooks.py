@@ -21,7 +21,7 @@ from bbh_robust.benchmarks.user_files.tables import Table
 from bbh_robust.core.errors import UsageError, unknown
 from bbh_robust.core.textfiles import MAX_FILE_BYTES, read_bytes
 
-_UNREADABLE = "\0"  # Opens the reason why a cell has no text to give. XML cannot hold this character.
+_UNREADABLE = "\0"  # Marks a cell's text as an error message. No real cell has it, since XML cannot hold it.
 _PLAIN_DIGITS = re.compile(r"(?P<whole>0+)(?:\.(?P<places>0+))?")
 _FORMULA_TAG = re.compile(rb"<(?:\w{1,9}:)?f[ >]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -68,7 +68,7 @@ def _tables(path: Path, options: FileOptions, notices: list[str]) -> dict[str, T
 
 
 def _inspect_archive(content: bytes, path: Path) -> bool:
-    """Refuse a workbook that unpacks to more than the limits allow, before parsing it. Has it any formulas?"""
+    """Refuse a workbook that is over the limits, before it is parsed. Returns whether it has any formulas."""
     tags, has_formulas = 0, False
     with ZipFile(io.BytesIO(content)) as archive:
         if sum(part.file_size for part in archive.infolist()) > MAX_FILE_BYTES:
@@ -141,8 +141,9 @@ def _number_text(value: float, number_format: str) -> str:
         return f"{_UNREADABLE}a fraction was saved as {number:f}. Format the column as Text, and type it again."
     if digits := _PLAIN_DIGITS.fullmatch(number_format):  # 000 shows 7 as 007, and 0.00 shows 2.5 as 2.50.
         whole, _, places = f"{abs(number):f}".partition(".")
-        places = places.ljust(len(digits["places"] or ""), "0")
-        return "-" * (number < 0) + whole.zfill(len(digits["whole"])) + f".{places}" * bool(places)
+        whole, places = whole.zfill(len(digits["whole"])), places.ljust(len(digits["places"] or ""), "0")
+        sign = "-" if number < 0 else ""
+        return f"{sign}{whole}.{places}" if places else sign + whole
     return f"{number:f}"
 
 

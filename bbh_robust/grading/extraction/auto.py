@@ -103,7 +103,7 @@ def _after_second_thoughts(answer: str, rest: str, statement: Statement, reader:
 
 
 def _offered(line: str) -> str | None:
-    """The few words that a line gives in the place of an answer, if that is what they are."""
+    """The line's first sentence, if it is short enough to be meant as an answer and is not a remark."""
     words = unquoted(sentences(plain(line))[0])
     is_short = words.count(" ") < 6 and not words.endswith(":")
     return words if words and is_short and not phrases.REMARK.match(words) else None
@@ -117,7 +117,7 @@ def _has_answered(text: str, reader: Reader) -> bool:
 
 
 def _closing_lines(text: str) -> list[str]:
-    """The lines up to the last that is more than a pleasantry."""
+    """The reply's lines, without any closing pleasantries."""
     lines = content_lines(text)
     while len(lines) > 1 and phrases.PLEASANTRY.match(plain(lines[-1]).lstrip("(")):
         lines = lines[:-1]

@@ -1,4 +1,4 @@
-"""Reads a reply that did not reach its end. Its last line is no conclusion, so nothing is inferred from it."""
+"""Reads replies that have not reached their end. Their last line is no conclusion, so nothing is inferred from it."""
 
 import re
 
@@ -7,6 +7,18 @@ from bbh_robust.grading.extraction import phrases
 from bbh_robust.grading.extraction.markers import find_statements
 from bbh_robust.grading.extraction.markup import content_lines, plain
 from bbh_robust.grading.extraction.reading import Reader
+from bbh_robust.grading.extraction.visible import without_thinking
+
+_LABEL = r"\([A-Z]\)"
+_SHORT = rf"{_LABEL}|[A-Z]|-?\d[\d,.]{{0,40}}|(?i:yes|no|true|false|valid|invalid)|[])}}>][])}}> ]{{0,200}}"
+_HEADING = r"^[*# ]{0,6}(?:Final )?[Aa]nswer\*{0,2}:[* ]{1,6}"
+_PROSE = r"(?:^|\. )(?:So,? the|Therefore, the|The) (?:final )?answer is:?[* ]{1,6}"
+_FINISHED_LINE = re.compile(
+    rf"(?:{_HEADING}|{_PROSE})(?:{_SHORT})[*. ]{{0,6}}\n"
+    # Words, or an option with its text, may be the start of a list: only a blank line shows that they are not.
+    rf"|{_HEADING}(?:{_LABEL} [^\n(]{{1,200}}|[a-z][a-z'& ]{{1,2000}})[*. ]{{0,6}}\n\n",
+    re.MULTILINE,
+)
 
 
 def answer_before_the_cut(text: str, reader: Reader) -> str | None:
@@ -19,7 +31,7 @@ def answer_before_the_cut(text: str, reader: Reader) -> str | None:
 
 
 def finished_part(text: str, task: Task) -> str:
-    """Without an answer that the cut may have shortened, as 123 to 12, or a list to its first words."""
+    """Drop a final answer that the cut may have shortened, such as 123 to 12, or a list to its first words."""
     if task.kind is AnswerKind.CHOICE or (task.kind is AnswerKind.OPTION and text.endswith(")")):
         return text
     if task.kind in (AnswerKind.OPTION, AnswerKind.NUMBER):
@@ -32,3 +44,8 @@ def finished_part(text: str, task: Task) -> str:
     if task.kind is AnswerKind.WORDS and re.fullmatch(r"(?:\d+[.)] )?\S*", last_line):  # The list may go on.
         end = text.rfind("\n\n")
     return text[: end + 1]
+
+
+def answer_is_complete(text_so_far: str) -> bool:
+    """Whether a finished final-answer line stands outside any thinking block. In doubt, it does not."""
+    return "nswer" in text_so_far and _FINISHED_LINE.search(without_thinking(text_so_far)) is not None

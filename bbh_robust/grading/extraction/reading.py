@@ -10,7 +10,7 @@ UNDECIDED = ""
 
 class Reading(NamedTuple):
     answer: str | None
-    stated: str | None = None  # What was offered as the answer, where it is none of the task's kind: perhaps a typo.
+    stated: str | None = None  # What was offered, where that is not an answer of the task's kind. It may be a typo.
 
 
 class Statement(NamedTuple):

@@ -31,7 +31,7 @@ def may_hide_text(reply: str, question: str) -> bool:
 
 
 def without_thinking(reply: str) -> str:
-    """An unclosed block runs to the end. A block that is only closed began in the prompt, so runs from the start."""
+    """Remove thinking blocks. One with no closing tag runs to the end, and one with no opening tag from the start."""
     kept: list[str] = []
     start: int | None = 0
     for tag in _THINKING.finditer(reply):
@@ -75,7 +75,7 @@ def without_echo(text: str, question: str) -> str:
 
 
 def _repeats(asked: str, question: str) -> bool:
-    """Later lines may be reasoning, but options must be ours: many questions differ in nothing else."""
+    """Whether `asked` has our first line and our options. Many questions differ only in their options."""
     first, *rest = asked.split("\n")
     ours = "".join(question.lower().split())
     lines = [first, *(line for line in rest if line.startswith("("))]

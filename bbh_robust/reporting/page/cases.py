@@ -7,7 +7,7 @@ from typing import NamedTuple
 from bbh_robust.core.records import Exchange, Verdict
 from bbh_robust.reporting.examples import Example, Kind, by_priority, edits_of, examples_by_cell
 from bbh_robust.reporting.summary import Summary
-from bbh_robust.reporting.text import clipped
+from bbh_robust.reporting.wording import clipped
 
 MOST_CASES = 5_000
 MOST_BYTES = 8_000_000
@@ -88,7 +88,7 @@ class _Packer:
 
     def _side(self, position: int, exchange: Exchange) -> list[object]:
         verdict, reply = self._verdicts[position], exchange.reply.text
-        if len(reply) > LONGEST_REPLY:  # The answer is at the end, so it is the middle that goes.
+        if len(reply) > LONGEST_REPLY:  # The middle is cut, because the answer is at the end.
             self.shortened = True
             half = LONGEST_REPLY // 2
             reply = f"{reply[:half]}\n\n[{len(reply) - 2 * half:,} characters left out]\n\n{reply[-half:]}"
@@ -108,5 +108,5 @@ _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 def _script_json(value: object) -> str:
-    """JSON that cannot end its script element. A lone surrogate's backslash escape is JSON's own."""
+    """JSON that cannot close its script element. Python escapes a lone surrogate just as JSON does."""
     return _encode(value).replace("<", r"\u003c").encode(errors="backslashreplace").decode()

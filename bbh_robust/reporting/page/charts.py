@@ -65,7 +65,8 @@ class Point(NamedTuple):
 
     @property
     def description(self) -> str:
-        return f"rate {self.rate:g}: {percent(self.value)}" + f" ({span(self.interval)})" * bool(self.interval)
+        text = f"rate {self.rate:g}: {percent(self.value)}"
+        return f"{text} ({span(self.interval)})" if self.interval else text
 
 
 class Sweep(NamedTuple):
@@ -76,7 +77,7 @@ class Sweep(NamedTuple):
 
 
 def drop_forest(rows: Sequence[Result], models: Sequence[str]) -> Forest | None:
-    """From pooled rows. The models' bars for one test type are adjacent."""
+    """A bar for each pooled row, grouped by test type."""
     test_types = list(dict.fromkeys(row.test_type for row in rows))
     bars = [
         Bar(row.test_type, models.index(row.model), row.drop, row.drop_ci, row.significant, _absence(row))

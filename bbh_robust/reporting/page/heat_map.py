@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from bbh_robust.analysis import Result
 from bbh_robust.reporting.summary import Summary
-from bbh_robust.reporting.table import NOT_APPLICABLE
-from bbh_robust.reporting.wording import MISSING, counted, estimate, number, percent, points, span
+from bbh_robust.reporting.table import NOT_APPLICABLE, starred
+from bbh_robust.reporting.wording import MISSING, counted, number, percent, points, span, tested_drop
 
 _MOST_CELLS = 10_000  # Over all models, to keep the page small however many tasks there are.
 _SHADES = (0.02, 0.05, 0.1, 0.2)  # The size of change at which each darker shade begins.
-_DARKEST_UNLESS_SIGNIFICANT = 1  # Or the noise of small cells would be the loudest thing on the page.
+_DARKEST_UNLESS_SIGNIFICANT = 1  # This keeps the noise of small cells from standing out.
 
 
 class HeatCell(NamedTuple):
@@ -68,12 +68,12 @@ def _cell(row: Result | None) -> HeatCell:
         return HeatCell(MISSING, "", "empty", "No case was scored." + excluded)
     figure = f"{row.pass_rate:.0%}" if row.pass_rate <= 0.99 or row.pass_rate == 1 else percent(row.pass_rate)
     if row.drop is None:
-        return HeatCell(figure, "at chance" * row.at_chance, "plain", _description(row))
+        return HeatCell(figure, "at chance" if row.at_chance else "", "plain", _description(row))
     size = points(abs(row.drop))
     level = bisect(_SHADES, abs(row.drop))
     level = max(level, _DARKEST_UNLESS_SIGNIFICANT + 1) if row.significant else min(level, _DARKEST_UNLESS_SIGNIFICANT)
     arrow, side = ("▼", "drop") if row.drop > 0 else ("▲", "gain")
-    change = "0" if size == "0.0" else f"{arrow}{size}{'*' * row.significant}"
+    change = "0" if size == "0.0" else starred(arrow + size, row.significant)
     return HeatCell(figure, change, f"{side}{level}", _description(row))
 
 
@@ -81,7 +81,7 @@ def _description(row: Result) -> str:
     parts = [f"Passes {percent(row.pass_rate)} of {counted(row.n, 'case')} ({span(row.pass_rate_ci)})"]
     if row.pairs:
         parts += [
-            f"drop {estimate(row.drop, row.drop_ci)}, {'not ' * (not row.significant)}significant",
+            tested_drop(row),
             f"{number(row.right_to_wrong)} right to wrong, {number(row.wrong_to_right)} wrong to right",
             f"same answer {percent(row.consistency)}",
         ]

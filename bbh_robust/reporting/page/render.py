@@ -20,7 +20,7 @@ from bbh_robust.reporting.page.heat_map import heat_maps
 from bbh_robust.reporting.signature import signature_fields
 from bbh_robust.reporting.summary import Summary
 from bbh_robust.reporting.table import Marked
-from bbh_robust.reporting.text import printable
+from bbh_robust.reporting.wording import printable
 
 if TYPE_CHECKING:
     from jinja2 import Environment

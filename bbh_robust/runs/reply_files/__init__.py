@@ -1,5 +1,3 @@
 """Reads replies that were made elsewhere, telling each file's format by what it holds."""
 
-from bbh_robust.runs.reply_files.reply_set import ReplySet, read_replies
-
-__all__ = ["ReplySet", "read_replies"]
+from bbh_robust.runs.reply_files.reply_set import read_replies

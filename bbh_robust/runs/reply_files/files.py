@@ -7,12 +7,16 @@ from typing import Any
 
 from bbh_robust.core.errors import UsageError
 from bbh_robust.core.textfiles import json_records
-from bbh_robust.runs.reply_files import codex, lm_eval, own
+from bbh_robust.runs.reply_files import other_tools, own
 from bbh_robust.runs.reply_files.row import Row
 
-_FORMATS = (own, lm_eval, codex)
+_READERS = {  # By the test that recognises a file's first record.
+    own.is_own: own.read_own,
+    other_tools.is_lm_eval: other_tools.read_lm_eval,
+    other_tools.is_codex: other_tools.read_codex,
+}
 _SUFFIXES = (".json", ".jsonl", ".ndjson")
-# What lies beside replies, and so gets caught by a folder or a wildcard: Codex's accuracies and lm-eval's.
+# Codex's and lm-eval's files of accuracies lie beside their replies, so a folder or a wildcard catches them too.
 _SCORE_FILES = ("*_eval_metrics.json*", "results_[0-9]*T*.json")
 _EXPECTED = "Expected JSON Lines with model, task, index and reply; lm-eval's samples; or BBH's Codex outputs."
 
@@ -23,12 +27,12 @@ def read_rows(paths: Sequence[Path]) -> tuple[list[Row], list[Path]]:
     passed_over: list[Path] = []
     for path in _files(paths):
         records = _records(path)
-        first = next(records, None)
-        reader = first and isinstance(first[1], dict) and next((f for f in _FORMATS if f.recognises(first[1])), None)
-        if reader:
-            rows += reader.read(path, chain([first], records))
+        place, first = next(records, ("", None))
+        readers = [read for recognises, read in _READERS.items() if isinstance(first, dict) and recognises(first)]
+        if readers:
+            rows += readers[0](path, chain([(place, first)], records))
         elif path in paths:
-            raise UsageError(f"{first[0]}: not a reply. {_EXPECTED}" if first else f"{path} is empty. {_EXPECTED}")
+            raise UsageError(f"{place}: not a reply. {_EXPECTED}" if place else f"{path} is empty. {_EXPECTED}")
         else:
             passed_over.append(path)
     if not rows:
@@ -37,7 +41,7 @@ def read_rows(paths: Sequence[Path]) -> tuple[list[Row], list[Path]]:
 
 
 def _files(paths: Sequence[Path]) -> list[Path]:
-    """Each file once, though it be named twice or lie in a named folder too."""
+    """Each file once, even if it is named twice or also lies in a named folder."""
     found = chain.from_iterable(_files_in(path) if path.is_dir() else [path] for path in paths)
     return list({path.resolve(): path for path in found if not any(map(path.match, _SCORE_FILES))}.values())
 

@@ -1,35 +1,36 @@
 """Our own format: an object for each reply, as in a run's cases.jsonl."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from bbh_robust.core.errors import UsageError
 from bbh_robust.core.records import ORIGINAL, Failure, Reply
 from bbh_robust.runs.reply_files.row import Records, Row, whole_number
 from perturbations import Edit
 
-_REQUIRED = ("model", "task", "index", "reply")
+_NEEDED = "Each reply needs model, task, index and reply."
 
 
-def recognises(record: Mapping[str, Any]) -> bool:
+def is_own(record: Mapping[str, Any]) -> bool:
     return "reply" in record or {"task", "index"} <= record.keys()
 
 
-def read(path: Path, records: Records) -> Iterator[Row]:
+def read_own(path: Path, records: Records) -> Iterator[Row]:
     for place, record in records:
-        if not isinstance(record, dict) or (missing := [key for key in _REQUIRED if key not in record]):
-            cause = f"no '{missing[0]}'" if isinstance(record, dict) else "not a JSON object"
-            raise UsageError(f"{place}: {cause}. Each reply needs model, task, index and reply.")
+        if not isinstance(record, dict):
+            raise UsageError(f"{place}: not a JSON object. {_NEEDED}")
+        if missing := [key for key in ("model", "task", "index", "reply") if key not in record]:
+            raise UsageError(f"{place}: no '{missing[0]}'. {_NEEDED}")
         yield _row(_Fields(record, place))
 
 
-class _Fields:
+class _Fields(NamedTuple):
     """One object's values, checked as they are asked for. Null is the same as absent."""
 
-    def __init__(self, record: Mapping[str, Any], place: str) -> None:
-        self.record = record
-        self.place = place
+    record: Mapping[str, Any]
+    place: str
 
     def text(self, key: str) -> str | None:
         value = self.record.get(key)
@@ -42,7 +43,7 @@ class _Fields:
             raise UsageError(f"{self.place}: '{key}' is empty. Name the {key}.")
         return name
 
-    def count(self, key: str) -> int:
+    def whole(self, key: str) -> int:
         return whole_number(self.record[key], key, self.place) if self.record.get(key) not in (None, "") else 0
 
     def items(self, key: str) -> list[Any]:
@@ -54,22 +55,21 @@ class _Fields:
 
 def _row(fields: _Fields) -> Row:
     perturbation = (fields.text("perturbation") or "").strip()
-    is_original = perturbation.lower() in ("", ORIGINAL, "none")
     row = Row(
         fields.place,
         fields.name("model"),
         fields.name("task"),
         whole_number(fields.record["index"], "index", fields.place),
         _reply(fields),
-        fields.count("sample"),
+        fields.whole("sample"),
     )
-    if is_original:
+    if perturbation.lower() in ("", ORIGINAL, "none"):
         return row._replace(original=fields.text("input") or fields.text("original"))
     return row._replace(
         original=fields.text("original"),
         perturbation=perturbation,
         rate=_rate(fields),
-        number=fields.count("variant"),
+        number=fields.whole("variant"),
         input=fields.text("input"),
         target=fields.text("target"),
         edits=tuple(_edit(edit, fields.place) for edit in fields.items("edits")),
@@ -92,11 +92,9 @@ def _reply(fields: _Fields) -> Reply:
 def _rate(fields: _Fields) -> float | None:
     if not (text := fields.text("rate")):
         return None
-    try:
+    with suppress(ValueError):
         if 0 <= float(text) <= 1:
             return float(text)
-    except ValueError:
-        pass
     raise UsageError(f"{fields.place}: 'rate' must be a fraction from 0 to 1, not {text!r:.40}.")
 
 

@@ -31,12 +31,7 @@ def read_replies(paths: Sequence[Path], load: Callable[[str], Dataset], dataset:
     models = {model: rank for rank, model in enumerate(dict.fromkeys(row.model for row in rows))}
     exchanges = [Exchange(row.model, _variant(row, _case(row, cases, loaded)), row.reply, row.sample) for row in rows]
     exchanges.sort(
-        key=lambda each: (
-            models[each.model],
-            *each.variant.case[:2],
-            each.variant.perturbation != ORIGINAL,
-            each.sample,
-        )
+        key=lambda each: (models[each.model], each.variant.case, each.variant.perturbation != ORIGINAL, each.sample)
     )
     styles = {row.prompt_style for row in rows}
     prompt = styles.pop() if len(styles) == 1 else UNKNOWN_PROMPT
@@ -58,9 +53,8 @@ def _with_distinct_models(rows: list[Row]) -> list[Row]:
 def _refuse_duplicates(rows: Sequence[Row]) -> None:
     seen: dict[tuple[object, ...], Row] = {}
     for row in rows:
-        first = seen.setdefault(
-            (row.model, row.task, row.position, row.perturbation, row.rate, row.number, row.sample), row
-        )
+        key = row.model, row.task, row.position, row.perturbation, row.rate, row.number, row.sample
+        first = seen.setdefault(key, row)
         if first is not row:
             raise UsageError(
                 f"{row.place}: a duplicate reply of {row.model} to {row.task} {row.position} ({row.perturbation}); "

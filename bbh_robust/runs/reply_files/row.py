@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeAlias
 
-from bbh_robust.benchmarks.bbh.tasks import BBH_TASKS
 from bbh_robust.core.errors import UsageError
 from bbh_robust.core.records import ORIGINAL, Reply
 from perturbations import Edit
@@ -36,10 +35,3 @@ def whole_number(value: Any, name: str, place: str) -> int:
     if not (digits.isascii() and digits.isdigit() and len(digits) < 10):
         raise UsageError(f"{place}: '{name}' must be a whole number, 0 or more, not {value!r:.40}.")
     return int(digits)
-
-
-def task_in_file_name(name: str, place: str, example: str) -> str:
-    task = next((task for task in BBH_TASKS if task in name), None)
-    if task is None:
-        raise UsageError(f"{place}: the file's name holds no BBH task. Give it back its own, such as {example}.")
-    return task
