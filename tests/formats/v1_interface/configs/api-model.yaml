@@ -1,0 +1,6 @@
+# One hosted model under the four usual perturbations, with a cap on the cost.
+# See what it would take first: bbh-robust run --config configs/api-model.yaml --dry-run
+model: openai/gpt-4o-mini
+perturb: [typo, dyslexia, abbreviation, ocr, repeat]
+limit: 540
+max_cost: 2
