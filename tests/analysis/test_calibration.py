@@ -1,7 +1,9 @@
-"""Whether the intervals and tests keep their promises. With -s, these print the figures that the docs give."""
+"""Measures the intervals and tests, and holds the README and the docs to the result. -s prints the figures."""
 
+import re
 from collections import Counter
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +13,7 @@ from bbh_robust.analysis import Gate, stats
 from bbh_robust.reporting import compare, summarize
 from tests.analysis.runs import row, run_info, simulate
 
+ROOT = Path(__file__).parents[2]
 TASKS = [f"task{number}" for number in range(6)]
 NO_DROPS = {"add_typo": 0, "add_ocr_typo": 0, "uppercase": 0}
 SIZES = (3, 5, 10, 20, 50, 100)
@@ -25,13 +28,36 @@ def measured(name, value):
     return value
 
 
+def stated(page, opening):
+    """The percentages after `opening` on its line of the page. In a table, only those in the last column."""
+    lines = (ROOT / page).read_text(encoding="utf-8").splitlines()
+    (rest,) = (line.partition(opening)[2] for line in lines if opening in line)
+    return [float(figure) for figure in re.findall(r"([\d.]+)%", rest.rstrip("| ").rpartition("|")[2])]
+
+
+def as_documented(check, value, place=0):
+    """The measured value, which must be the one in the docs' table. The simulations are seeded."""
+    assert round(100 * measured(check, value), 1) == stated("docs/reading-a-report.md", f"| {check} |")[place]
+    return value
+
+
+def test_the_readme_gives_the_worst_of_the_documented_figures():
+    def documented(*checks):
+        return [figure for check in checks for figure in stated("docs/reading-a-report.md", f"| {check} |")]
+
+    lowest = (f"Lowest coverage {what}" for what in ("of a pass rate", "of a drop", "with five variants"))
+    coverages = documented(*lowest, "Coverage of a difference of drops")
+    false_alarms = documented("Runs with any false alarm", "False regressions from a baseline")
+    assert stated("README.md", "In simulation, 95% intervals") == [min(coverages), max(false_alarms)]
+
+
 def test_pass_rate_intervals_cover_at_every_size_and_rate():
     coverages = []
     for n in (*SIZES, 250):
         intervals = [stats.rate_interval(passed, n) for passed in range(n + 1)]
         for rate in np.linspace(0.01, 0.99, 50):
             coverages.append(binom.pmf(range(n + 1), n, rate) @ [covers(each, rate) for each in intervals])
-    assert measured("lowest coverage of a pass rate", min(coverages)) >= 0.93
+    assert as_documented("Lowest coverage of a pass rate", min(coverages)) >= 0.95
 
 
 def test_drop_intervals_cover_at_every_size_and_rate():
@@ -42,7 +68,7 @@ def test_drop_intervals_cover_at_every_size_and_rate():
         for lost, gained in product(np.arange(0.01, 0.7, 0.03), (0.001, 0.02, 0.1, 0.3)):
             inside = (intervals[:, 0] <= lost - gained) & (lost - gained <= intervals[:, 1])
             coverages.append(multinomial.pmf(tables, n, [lost, gained, 1 - lost - gained]) @ inside)
-    assert measured("lowest coverage of a drop", min(coverages)) >= 0.93
+    assert as_documented("Lowest coverage of a drop", min(coverages)) >= 0.95
 
 
 def several_variants(rng, n, variants, accuracy, drop, alike):
@@ -64,15 +90,15 @@ def test_intervals_cover_and_tests_stay_quiet_with_several_variants():
         coverages.append(np.mean([covers(interval, accuracy - drop) for interval in rates]))
         if not drop:
             false_alarms.append(np.mean([shift.p_value < stats.ALPHA for shift in shifts]))
-    assert measured("lowest coverage with variants", min(coverages)) >= 0.93
+    assert as_documented("Lowest coverage with five variants", min(coverages)) >= 0.949
     assert measured("most false alarms of one cell with variants", max(false_alarms)) <= 0.05
 
 
-@pytest.mark.parametrize("variants", [1, 3])
-def test_an_insensitive_model_seldom_raises_an_alarm(variants):
+@pytest.mark.parametrize(("variants", "place"), [(1, 0), (3, 1)])
+def test_an_insensitive_model_seldom_raises_an_alarm(variants, place):
     runs = (simulate(seed, tasks=TASKS, cases=40, drops=NO_DROPS, noise=0.6, variants=variants) for seed in range(200))
     alarms = [any(each.significant for each in summarize(run_info(), verdicts).results) for verdicts in runs]
-    assert measured(f"runs with a false alarm, {variants} variants", np.mean(alarms)) <= 0.05
+    assert as_documented("Runs with any false alarm", np.mean(alarms), place) <= 0.015
 
 
 def test_a_planted_drop_is_found_in_its_cell_and_in_no_other():
@@ -83,7 +109,7 @@ def test_a_planted_drop_is_found_in_its_cell_and_in_no_other():
         cells = {(each.perturbation, each.task) for each in summary.results if each.task and each.significant}
         found.append(("add_typo", "task2") in cells and summary.worst_cells()[0].task == "task2")
         strays.append(len(cells) > 1)
-    assert measured("planted drop found", np.mean(found)) >= 0.95
+    assert as_documented("A 25-point drop found in its cell", np.mean(found)) >= 0.95
     assert np.mean(strays) <= 0.06
 
 
@@ -93,7 +119,8 @@ def test_the_detectable_drop_is_detected_about_four_times_in_five():
         return row(summarize(run_info(), verdicts), "add_typo")
 
     claimed = np.median([run(seed, 0).detectable_drop for seed in range(30)])
-    assert 0.7 <= measured("power", np.mean([run(seed, claimed).significant for seed in range(200)])) <= 0.92
+    power = np.mean([run(seed, claimed).significant for seed in range(200)])
+    assert 0.8 <= as_documented("The detectable drop detected", power) <= 0.92
 
 
 def test_differences_between_models_are_covered_and_equal_runs_pass_a_baseline():
@@ -107,5 +134,5 @@ def test_differences_between_models_are_covered_and_equal_runs_pass_a_baseline()
         (difference,) = (each for each in ranking.differences if each.measure == "drop" and not each.test_type)
         covered.append(covers(difference.difference_ci, 0.15 if difference.first == "b" else -0.15))
         regressions.append(not summarize(run_info(), again, Gate(baseline=(run_info(), first))).gate.passed)
-    assert measured("coverage of a difference in drops", np.mean(covered)) >= 0.93
-    assert measured("false regressions", np.mean(regressions)) <= 0.05
+    assert as_documented("Coverage of a difference of drops", np.mean(covered)) >= 0.95
+    assert as_documented("False regressions from a baseline", np.mean(regressions)) <= 0.015

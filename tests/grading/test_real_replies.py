@@ -1,5 +1,6 @@
 """Grading against the published numbers and real models' replies."""
 
+import gzip
 import json
 import re
 from collections import defaultdict
@@ -19,9 +20,18 @@ def dataset(root, name):
     return load_dataset(name, data=root / name)
 
 
-def verdicts_of(root, path, **options):
+def graded(root, path, **options):
     replies = read_replies([root / path], lambda name: dataset(root, name))
-    return [verdict for _, verdict in Grader(GradingOptions(**options), replies.dataset.tasks).grade(replies.exchanges)]
+    return list(Grader(GradingOptions(**options), replies.dataset.tasks).grade(replies.exchanges))
+
+
+def verdicts_of(root, path, **options):
+    return [verdict for _, verdict in graded(root, path, **options)]
+
+
+@cache
+def real_replies(root, path):
+    return graded(root, path)
 
 
 def codex(style):
@@ -67,11 +77,58 @@ def test_every_answer_style_is_graded_as_labelled(reference_data):
 
 
 def test_nearly_every_chat_reply_has_an_answer(reference_data):
-    verdicts = [
-        each for name in ("chat-models", "gpt-4") for each in verdicts_of(reference_data, f"replies/{name}.jsonl")
-    ]
+    paths = (reference_data / "replies" / name for name in ("chat-models.jsonl", "gpt-4.jsonl"))
+    verdicts = [verdict for path in paths for _, verdict in real_replies(reference_data, path)]
     assert len(verdicts) == 3499
     assert sum(verdict.parsed_answer is None for verdict in verdicts) <= 15
+
+
+# Endings that can be read in only one way. They share nothing with the extractor, so they are a second opinion on it.
+LETTER = r"\(?(?P<letter>[A-R])\)?"
+YES_OR_NO = r"(?P<word>(?i:yes|no))"
+PLAIN_ENDINGS = {
+    "chat-models.jsonl": [
+        rf"\n(?:- |So,? the answer is:? )?\**{YES_OR_NO}\**\.?",
+        r"\n(?:- |So, )(?P<word>(?i:no)), you do not return to the starting point\.",
+        r"\n\**\((?P<letter>[A-D])\) [^\n()]{1,60}(?<!\.)",
+        r" is:? \**\((?P<letter>[A-D])\) [^\n().,]{1,60}\.\**",
+    ],
+    "gpt-4.jsonl": [
+        r'"""\n(?P<text>-?\d+|[a-z]+(?: [a-z]+)+)\n"""',
+        r'"""\n\((?P<letter>[A-K])\)(?: [a-z]+)?\n"""',
+    ],
+    "llama-405b.jsonl.gz": [rf"\nThe final answer is:? (?:{LETTER}|(?P<text>-?\d+)|{YES_OR_NO})\.?"],
+}
+TARGET_FORMS = {"letter": r"\([A-Z]\)", "word": "(?i)yes|no", "text": r"-?\d+|[a-z]+ [a-z&' ]+"}
+
+
+def plain_answer(exchange, endings):
+    """The answer that a reply plainly ends in, if it is of the same form as the target."""
+    for ending in endings:
+        if found := re.search(rf"(?:{ending})\s*\Z", exchange.reply.text[-1000:]):
+            form, answer = found.lastgroup, found[found.lastgroup]
+            if re.fullmatch(TARGET_FORMS[form], exchange.variant.target):
+                return f"({answer})" if form == "letter" else answer
+    return None
+
+
+@pytest.mark.parametrize(
+    ("name", "fewest"), [("chat-models.jsonl", 700), ("gpt-4.jsonl", 1400), ("llama-405b.jsonl.gz", 1900)]
+)
+def test_a_reply_that_ends_in_a_plain_answer_is_read_and_graded_as_that(reference_data, tmp_path, name, fewest):
+    path = reference_data / "replies" / name
+    if path.suffix == ".gz":
+        packed, path = path, tmp_path / path.stem
+        path.write_bytes(gzip.decompress(packed.read_bytes()))
+    judged, misread = 0, []
+    for exchange, verdict in real_replies(reference_data, path):
+        if answer := plain_answer(exchange, PLAIN_ENDINGS[name]):
+            judged += 1
+            is_right = answer.lower() == exchange.variant.target.lower()
+            if (str(verdict.parsed_answer).lower(), verdict.passed) != (answer.lower(), is_right):
+                misread.append((verdict.task, verdict.index, verdict.parsed_answer, exchange.reply.text[-200:]))
+    assert misread == []
+    assert judged >= fewest
 
 
 @pytest.mark.parametrize("name", ["bbh", "bbeh"])

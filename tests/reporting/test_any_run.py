@@ -1,9 +1,10 @@
 """Ragged runs: any mix of models, tasks and test types, with holes and errors anywhere."""
 
 import json
-from contextlib import suppress
+from itertools import combinations
 
-from hypothesis import given
+import pytest
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from bbh_robust.analysis import Gate, GateRule
@@ -49,7 +50,35 @@ infos = st.builds(
 )
 
 
+def scored_originals(verdicts):
+    """The cases that each model has an original's score for."""
+    cases = {verdict.model: set() for verdict in verdicts}
+    for verdict in verdicts:
+        if verdict.perturbation == "original" and verdict.passed is not None:
+            cases[verdict.model].add((verdict.task, verdict.index))
+    return cases
+
+
+def refusal(info, verdicts, other_info, others):
+    """What `compare` must say of these runs, or None if it must compare them."""
+    ours, theirs = scored_originals(verdicts), scored_originals(others)
+    if len(ours) + len(theirs) < 2:
+        return "nothing to compare"
+    if info.signature.dataset != other_info.signature.dataset:
+        our_tasks, their_tasks = (
+            {(model, task) for model, cases in side.items() for task, _ in cases} for side in (ours, theirs)
+        )
+        return None if our_tasks & their_tasks else "share no model and task"
+    both_asked_originals = all(any(each.perturbation == "original" for each in run) for run in (verdicts, others))
+    share_a_case = any(first & second for first, second in combinations([*ours.values(), *theirs.values()], 2))
+    return None if both_asked_originals and share_a_case else "share no case"
+
+
 @given(infos, runs, infos, runs)
+@example(run_info(), marks("10"), run_info(), marks("11"))
+@example(run_info(), marks("10"), run_info(), marks("  11"))
+@example(run_info(), marks("10"), run_info(dataset="fresh"), marks("11"))
+@example(run_info(), marks("10"), run_info(dataset="fresh"), marks("11", model="other"))
 def test_any_run_is_reported_and_compared(info, verdicts, other_info, others):
     summary = summarize(info, verdicts, Gate((GateRule(0.5, 0.1),), (other_info, others)))
     for row in summary.results:
@@ -60,8 +89,13 @@ def test_any_run_is_reported_and_compared(info, verdicts, other_info, others):
     texts = [render_terminal(summary, color=False)]
     documents = [summary_markdown(summary), render_html(summary, verdicts, Exchanges(verdicts))]
     documents.append(failure_message(summary, verdicts, Exchanges(verdicts)))
-    with suppress(UsageError):
-        comparison = compare([("one", info, verdicts), ("two", other_info, others)])
+    both = [("one", info, verdicts), ("two", other_info, others)]
+    if reason := refusal(info, verdicts, other_info, others):
+        with pytest.raises(UsageError, match=reason):
+            compare(both)
+    else:
+        comparison = compare(both)
+        assert comparison.gaps or comparison.ranking.differences
         texts.append(render_comparison(comparison, color=False))
         documents += [comparison_markdown(comparison), render_comparison_html(comparison)]
     assert all(len(line) <= 80 for text in texts for line in text.splitlines())
