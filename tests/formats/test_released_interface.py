@@ -31,7 +31,8 @@ def blocks(page, language):
 
 def released(*kinds):
     names = (RELEASED / "names.txt").read_text(encoding="utf-8").splitlines()
-    assert (chosen := [name for name in names if name.split()[0] in kinds])
+    chosen = [name for name in names if name.split()[0] in kinds]
+    assert chosen
     return chosen
 
 
