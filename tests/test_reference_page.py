@@ -7,7 +7,7 @@ import typer
 from bbh_robust.cli import app
 from bbh_robust.cli.help_page import grouped_parameters
 from bbh_robust.settings.model import Model, ModelOptions
-from bbh_robust.settings.run import GateEntry, Settings, presentation
+from bbh_robust.settings.options import GateEntry, Settings, presentation
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 OPENING = """\

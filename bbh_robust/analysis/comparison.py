@@ -5,15 +5,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from bbh_robust.analysis import stats
-from bbh_robust.analysis.common_ground import Effect, RunDifferences, common_ground, mismatches
+from bbh_robust.analysis.common_ground import RunDifferences, common_ground, mismatches
 from bbh_robust.analysis.concerns import Concern, concerns
 from bbh_robust.analysis.figures import model_order
 from bbh_robust.analysis.outcomes import Sheet, accuracies, sheets_by_model
 from bbh_robust.analysis.ranking import Ranking, rank
 from bbh_robust.analysis.result import Result
 from bbh_robust.analysis.table import labelled_test_types, model_results
-from bbh_robust.core.provenance import RunInfo
 from bbh_robust.core.records import AS_WRITTEN, Verdict
+from bbh_robust.runs.info import RunInfo
+from bbh_robust.settings.fields import Role
 
 LabelledRun = tuple[str, RunInfo, Sequence[Verdict]]
 
@@ -120,8 +121,8 @@ def _memorisation(runs: Sequence[LabelledRun]) -> GapFigures:
     """`runs` is a run on BBH and then one on fresh cases."""
     infos = {label: info for label, info, _ in runs}
     # These runs are meant to differ in their data, and only their questions as written are used.
-    found = mismatches([info.signature for info in infos.values()])
-    relevant = [mismatch for mismatch in found if mismatch.effect in (Effect.OTHER_GRADING, Effect.NONE)]
+    found = mismatches(list(infos.values()))
+    relevant = [mismatch for mismatch in found if mismatch.fact.role in (Role.GRADING, Role.CONTEXT)]
     public, generated = (
         sheets_by_model(v for v in verdicts if (v.perturbation, v.rate) == AS_WRITTEN) for _, _, verdicts in runs
     )

@@ -11,8 +11,8 @@ from bbh_robust.analysis.outcomes import sheets_by_model
 from bbh_robust.analysis.ranking import Ranking, rank
 from bbh_robust.analysis.result import Result
 from bbh_robust.analysis.table import labelled_test_types, model_results
-from bbh_robust.core.provenance import RunInfo
 from bbh_robust.core.records import Failure, Verdict
+from bbh_robust.runs.info import RunInfo
 
 
 @dataclass(frozen=True)

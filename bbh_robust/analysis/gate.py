@@ -10,8 +10,8 @@ from bbh_robust.analysis.common_ground import Mismatch, Run, RunDifferences, com
 from bbh_robust.analysis.outcomes import CaseId, Sheet, accuracies, differences
 from bbh_robust.analysis.result import Result
 from bbh_robust.analysis.table import labelled_test_types
-from bbh_robust.core.provenance import RunInfo
-from bbh_robust.core.records import Verdict
+from bbh_robust.core.records import TestType, Verdict
+from bbh_robust.runs.info import RunInfo
 
 _ROUNDING = 1e-9  # A value that is exactly at its limit passes.
 
@@ -24,7 +24,7 @@ class GateRule:
 
     min_pass_rate: float | None = None
     max_drop: float | None = None
-    perturbation: str | None = None
+    test_type: TestType | None = None  # With no rate, it stands for each rate.
     task: str | None = None
     model: str | None = None
 
@@ -33,6 +33,7 @@ class GateRule:
 class Gate:
     rules: tuple[GateRule, ...] = ()
     baseline: Run | None = None
+    settled: tuple["Check", ...] = ()  # Checks that cannot be made again, and stand as they are.
 
 
 class Unmeasured(Enum):
@@ -44,6 +45,7 @@ class Unmeasured(Enum):
     NONE_SCORED = auto()
     NONE_PAIRED = auto()
     NONE_SHARED = auto()  # With the baseline.
+    NO_BASELINE = auto()
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ def apply_gate(
     gate: Gate, info: RunInfo, verdicts: Sequence[Verdict], results: Sequence[Result], models: Sequence[str]
 ) -> GateOutcome | None:
     """None if the gate sets no limit at all."""
-    checks: list[Check] = []
+    checks = list(gate.settled)
     run_differences = None
     for rule in gate.rules:
         if rule.min_pass_rate is not None:
@@ -94,8 +96,8 @@ def apply_gate(
 
 def _rule_checks(rule: GateRule, kind: CheckKind, limit: float, results: Sequence[Result]) -> list[Check]:
     rows = [row for row in results if row.task == rule.task and rule.model in (None, row.model)]
-    if rule.perturbation is not None:
-        rows = [row for row in rows if rule.perturbation in (row.perturbation, row.test_type)]
+    if rule.test_type:
+        rows = [row for row in rows if row.is_of(rule.test_type)]
     else:
         # One perturbation that does not apply must not block the gate, so long as another was measured.
         measured = {row.model for row in rows if row.perturbed and row.n}
@@ -103,7 +105,8 @@ def _rule_checks(rule: GateRule, kind: CheckKind, limit: float, results: Sequenc
         rows = [row for row in rows if row.perturbed or kind == "min_pass_rate"]
     if not rows:
         why = Unmeasured.NO_SUCH_DROP if kind == "max_drop" else Unmeasured.NO_SUCH_PASS_RATE
-        return [Check(kind, rule.model, rule.perturbation, rule.task, limit, unmeasured=why)]
+        label = rule.test_type.label(sweep=True) if rule.test_type else None
+        return [Check(kind, rule.model, label, rule.task, limit, unmeasured=why)]
     return [_row_check(row, kind, limit) for row in rows]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from bbh_robust.analysis.stats import Interval
-from bbh_robust.core.records import ORIGINAL, REPEAT
+from bbh_robust.core.records import ORIGINAL, REPEAT, TestType
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,10 @@ class Result:
     bbh_missing_algorithmic: int | None = None
     bbh_missing_language: int | None = None
     bbeh_score: float | None = None
+
+    def is_of(self, test_type: TestType) -> bool:
+        """A test type that names no rate matches each rate of its perturbation."""
+        return self.perturbation == test_type.perturbation and test_type.rate in (None, self.rate)
 
     @property
     def perturbed(self) -> bool:

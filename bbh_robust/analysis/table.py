@@ -7,8 +7,8 @@ from bbh_robust.analysis import scores, stats
 from bbh_robust.analysis.outcomes import Cell, Sheet
 from bbh_robust.analysis.result import Result
 from bbh_robust.analysis.tally import Tally
-from bbh_robust.core.provenance import RunInfo
 from bbh_robust.core.records import AS_WRITTEN, ORIGINAL, REPEAT, TestType
+from bbh_robust.runs.info import RunInfo
 
 
 def labelled_test_types(info: RunInfo, sheets: Iterable[Sheet]) -> dict[TestType, str]:

@@ -2,43 +2,48 @@
 
 import asyncio
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 CHARACTERS_A_TOKEN = 3.6  # On BBH's `cot` prompts, by GPT-4's tokenizer. Zero-shot ones have 3.9.
 
 
 @dataclass
 class Budget:
-    """Shared by all the models of a run."""
+    """The money that all the models of a run share."""
 
     limit: float | None
     spent: float = 0.0
+    admissions: list["Admission"] = field(default_factory=list)
+    vacancy: asyncio.Event = field(default_factory=asyncio.Event)  # Set whenever a request of any model ends.
+
+    def covers(self, cost: float) -> bool:
+        return self.limit is None or not cost or self.spent + cost <= self.limit
 
 
 class Admission:
-    """First come, first served, so that a run which stops has asked whole cases."""
+    """Lets one model's requests go in the order in which they came, so that a run which stops has asked whole cases."""
 
     def __init__(self, concurrency: int, rpm: float | None, budget: Budget) -> None:
         self.open = 0
-        self._most = concurrency
+        self.concurrency = concurrency
         self._window = float(concurrency)
         self._narrowed = 0.0
         self._interval = 60 / rpm if rpm else 0.0
         self._next_start = 0.0
         self._budget = budget
-        self._promised = 0.0
-        self._dearest: float | None = None
+        self._promised = 0.0  # What the open requests cost if all reach the token limit.
+        self._highest_cost: float | None = None  # Of any reply so far.
         self._queue = asyncio.Lock()
-        self._vacancy = asyncio.Event()
+        budget.admissions.append(self)
 
     async def enter(self, least_cost: float, most_cost: float) -> bool:
-        """Waits for a turn. False if the money will not cover this request."""
+        """Waits until the request may be sent. Returns False if the money will not cover it."""
         async with self._queue:
-            while self.open and (self.open >= int(self._window) or not self._surely_affords(most_cost)):
-                self._vacancy.clear()
-                await self._vacancy.wait()
-            # Near the limit, requests go one at a time, each taken to cost as much as the dearest so far.
-            if not self._affords(max(least_cost, self._dearest or 0)):
+            while self.open >= int(self._window) or self._must_wait_for_money(most_cost):
+                self._budget.vacancy.clear()
+                await self._budget.vacancy.wait()
+            # Near the limit, requests go one at a time, until the most expensive reply so far would no longer fit.
+            if not self._budget.covers(max(least_cost, self._highest_cost or 0)):
                 return False
             if self._interval:
                 await asyncio.sleep(self._next_start - time.monotonic())
@@ -53,22 +58,24 @@ class Admission:
         self._promised = self._promised - most_cost if self.open else 0.0
         if paid is not None:
             self._budget.spent += paid
-            self._dearest = max(paid, self._dearest or 0)
-            self._window = min(self._most, self._window + 1 / self._window)
-        self._vacancy.set()
+            self._highest_cost = max(paid, self._highest_cost or 0)
+            self._window = min(self.concurrency, self._window + 1 / self._window)
+        self._budget.vacancy.set()
 
-    def charge_for_nothing(self, least_cost: float) -> None:
-        self._budget.spent += max(least_cost, self._dearest or 0)
+    def charge_failed_attempt(self, least_cost: float) -> None:
+        self._budget.spent += max(least_cost, self._highest_cost or 0)
 
     def slow_down(self, sent_at: float) -> None:
         """Halves the concurrency, once for each burst of refusals. Every success widens it a little again."""
         if sent_at >= self._narrowed:
             self._window, self._narrowed = max(1.0, self._window / 2), time.monotonic()
 
-    def _surely_affords(self, most_cost: float) -> bool:
-        if self._dearest is None:  # Until a reply has shown what one costs.
-            return self._budget.limit is None or not most_cost
-        return self._affords(max(self._promised + most_cost, (self.open + 1) * self._dearest))
-
-    def _affords(self, cost: float) -> bool:
-        return self._budget.limit is None or not cost or self._budget.spent + cost <= self._budget.limit
+    def _must_wait_for_money(self, most_cost: float) -> bool:
+        """A request goes out beside others only while the budget would cover the worst case of them all."""
+        if self._budget.limit is None or not most_cost:
+            return False
+        paying = [each for each in self._budget.admissions if each._promised]
+        if self._highest_cost is None:  # No reply has shown yet what one costs.
+            return bool(paying)
+        at_stake = sum(max(each._promised, each.open * (each._highest_cost or 0)) for each in paying)
+        return bool(paying) and not self._budget.covers(at_stake + max(most_cost, self._highest_cost))

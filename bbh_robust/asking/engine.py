@@ -2,34 +2,45 @@
 
 import asyncio
 import gc
+import sys
 from collections.abc import Callable, Coroutine, Sequence
 from concurrent.futures import wait
+from pathlib import Path
 from threading import Thread
 from typing import Any, Self
 
-from bbh_robust.asking.admission import Budget
-from bbh_robust.asking.asker import Asker, Job
+from bbh_robust.asking.admission import Admission, Budget
+from bbh_robust.asking.asker import Asker
+from bbh_robust.asking.backends.contract import Backend
 from bbh_robust.asking.backends.registry import open_backend
 from bbh_robust.asking.halt import Halt
+from bbh_robust.asking.job import Dealer, Job
+from bbh_robust.asking.meter import Meter
 from bbh_robust.asking.store import Store
 from bbh_robust.core.errors import UsageError
 from bbh_robust.core.home import store_path
 from bbh_robust.core.records import Failure, Reply, Request
-from bbh_robust.settings import Model
+from bbh_robust.settings.model import Model
+from bbh_robust.settings.options import Execution
+
+_FIRST_ROUND = 512  # Requests that one local model answers before the next is loaded. Each round is twice as long.
+
+Work = Sequence[tuple[Asker, Job]]
 
 
 class Engine:
     """Its loop has a thread of its own, so it works the same in a script and inside a running loop, as in Jupyter."""
 
-    def __init__(
-        self, halt: Halt, *, max_cost: float | None, no_cache: bool, is_complete: Callable[[str], bool]
-    ) -> None:
+    def __init__(self, execution: Execution, halt: Halt, is_complete: Callable[[str], bool]) -> None:
         self.halt = halt
-        self._budget = Budget(max_cost)
-        self._no_cache, self._is_complete = no_cache, is_complete
-        self._shared_store: Store | None = None
-        self._stores: list[Store] = []
+        self._execution, self._is_complete = execution, is_complete
+        self._budget = Budget(execution.max_cost)
+        self._one_at_a_time = Admission(1, None, self._budget)
+        self._stores: dict[Path | None, Store] = {}
+        self._failed: dict[bytes, Reply] = {}
         self._askers: list[Asker] = []
+        self._unchecked: list[Asker] = []
+        self._loaded: Asker | None = None  # The local model that was asked last.
         self._loop = asyncio.new_event_loop()
         self._thread = Thread(target=self._loop.run_forever, daemon=True)
 
@@ -42,44 +53,82 @@ class Engine:
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
-        for store in self._stores:
+        for store in self._stores.values():
             store.close()
 
     def open(self, model: Model) -> Asker:
+        if known := next((asker for asker in self._askers if asker.model == model), None):
+            return known
         backend = open_backend(model, self._is_complete)
         if self._budget.limit is not None and backend.price is None:
             raise UsageError(
                 f"--max-cost needs the price of {model.title}. Give it with --price IN,OUT or in a config."
             )
-        if backend.identity is None:
-            store = Store(None)
-        else:
-            store = self._shared_store = self._shared_store or Store(store_path(), only_new=self._no_cache)
-        self._stores.append(store)
-        self._askers.append(Asker(model, backend, store, self._budget, self.halt))
-        return self._askers[-1]
-
-    def complete(self, asker: Asker, job: Job, advance: Callable[[], object] = lambda: None) -> None:
-        """Returns when each request has a reply or an error, or when the run must stop."""
-        if job.missing and not self.halt.cause:
-            self._run(asker.work_through(job, advance))
-
-    def ask(self, asker: Asker, requests: Sequence[Request]) -> list[Reply]:
-        job = asker.plan(len(requests), requests.__getitem__)
-        self.complete(asker, job)
-        not_asked = Reply("", error=f"Not asked. {self.halt.reason}", fault=Failure.ADAPTER_ERROR)
-        return [asker.reply(key) or not_asked for key in job.keys]
+        path = store_path() if backend.identity else None
+        if path not in self._stores:
+            self._stores[path] = Store(path, only_new=self._execution.no_cache)
+        asker = Asker(model, backend, self._stores[path], self._admission(model, backend), self.halt, self._failed)
+        self._askers.append(asker)
+        self._unchecked.append(asker)
+        return asker
 
     def check(self) -> None:
         """Finds a missing key before any model is called."""
-        for asker in self._askers:
-            asker.backend.check()
+        while self._unchecked:
+            self._unchecked.pop(0).backend.check()
 
-    def release(self, asker: Asker) -> None:
-        """Frees a local model's memory for the next one. Its replies can still be read."""
-        if asker.model.is_local:
-            self._run(asker.backend.aclose())
+    def complete(self, work: Work, advance: Callable[[], object]) -> None:
+        """Returns when each request has a reply or an error, or when the run must stop."""
+        for asker, job in work[1:]:  # One call each comes first, so that a wrong key is found before others spend.
+            if job.missing and not (asker.health.worked or asker.model.is_local):
+                self._deal([(asker, job.take(before=job.missing[0] + 1))], advance)
+        local = list(dict.fromkeys(asker for asker, job in work if asker.model.is_local and job.missing))
+        if not local:
+            self._deal(work, advance)
+        # Only one local model is in memory at a time, so several take turns in rounds.
+        end = _FIRST_ROUND if len(local) > 1 else sys.maxsize
+        while any(job.missing for _, job in work) and not self.halt.cause:
+            for present in local:
+                if present is not self._loaded:
+                    self.unload()
+                    self._loaded = present
+                at_hand = [(asker, job) for asker, job in work if asker is present or not asker.model.is_local]
+                self._deal([(asker, job.take(before=end)) for asker, job in at_hand], advance)
+            local.reverse()  # The model that is loaded goes first in the next round.
+            end *= 2
+
+    def ask(self, asker: Asker, requests: Sequence[Request], meter: Meter) -> list[Reply]:
+        """The replies of a model that is no arm, such as the judge."""
+        job = asker.plan(len(requests), requests.__getitem__, meter, set())
+        self._deal([(asker, job)], lambda: None)
+        not_asked = Reply("", error=f"Not asked. {self.halt.reason}", fault=Failure.ADAPTER_ERROR)
+        replies = [asker.reply(key) or not_asked for key in job.keys]
+        for key, reply in zip(job.keys, replies, strict=True):
+            meter.count(key, reply)
+        return replies
+
+    def unload(self) -> None:
+        """Frees the memory of the local model that was asked last. Its replies can still be read."""
+        if self._loaded:
+            self._run(self._loaded.backend.aclose())
+            self._loaded = None
             gc.collect()
+
+    def _admission(self, model: Model, backend: Backend) -> Admission:
+        if backend.concurrency == 1 and not (model.concurrency or model.rpm):
+            return self._one_at_a_time  # Plain functions may share state, so no two of them run at once.
+        chosen = model.concurrency if "concurrency" in backend.options else None
+        return Admission(chosen or backend.concurrency, model.rpm, self._budget)
+
+    def _deal(self, work: Work, advance: Callable[[], object]) -> None:
+        work = [(asker, job) for asker, job in work if job.missing]
+
+        async def together() -> None:
+            dealer = Dealer([job for _, job in work]) if len(work) > 1 else None
+            await asyncio.gather(*(asker.work_through(job, dealer, advance) for asker, job in work))
+
+        if work and not self.halt.cause:
+            self._run(together())
 
     def _run(self, work: Coroutine[Any, Any, None]) -> None:
         future = asyncio.run_coroutine_threadsafe(work, self._loop)

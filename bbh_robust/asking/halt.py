@@ -7,10 +7,10 @@ from collections.abc import Callable
 from enum import Enum, auto
 
 from bbh_robust.core.progress import Progress
+from bbh_robust.settings.options import Execution
 
-_UNATTENDED_SECONDS = (
-    5  # A scheduler that sent a signal will soon kill the process, and the report must be out by then.
-)
+# A scheduler that sent a signal will soon kill the process, and the report must be out by then.
+_UNATTENDED_SECONDS = 5
 
 
 class Cause(Enum):
@@ -20,11 +20,11 @@ class Cause(Enum):
 
 
 class Halt:
-    def __init__(self, *, quiet: bool = False, no_cache: bool = False) -> None:
+    def __init__(self, execution: Execution) -> None:
         self.cause: Cause | None = None
         self.reason = ""
-        self._progress = Progress(quiet=quiet)
-        self._command = "The same command" + " without --no-cache" * no_cache
+        self._progress = Progress(quiet=execution.quiet)
+        self._command = "The same command without --no-cache" if execution.no_cache else "The same command"
         self._deadline = float("inf")
 
     @property
@@ -32,7 +32,7 @@ class Halt:
         return f"{self.reason.rstrip('.')}. {self._command} goes on from here." if self.cause else None
 
     def set(self, cause: Cause, reason: str) -> None:
-        """The first reason stands."""
+        """Stops the run. If it is stopping already, the first reason is kept."""
         if self.cause is None:
             self.cause, self.reason = cause, reason
 
@@ -44,7 +44,7 @@ class Halt:
         self.cause, self.reason = Cause.INTERRUPTED, self.reason or "Interrupted."
 
     async def wait_for(self, open_requests: Callable[[], int]) -> None:
-        """Replies that are on their way are paid for."""
+        """Waits for the replies that are on their way, since they are paid for."""
         notice_at = time.monotonic() + 1
         while open_requests() and time.monotonic() < self._deadline:
             if time.monotonic() > notice_at:

@@ -22,7 +22,7 @@ def backoff(attempt: int, retry_after: float | None) -> float:
 
 class Health:
     def __init__(self, concurrency: int) -> None:
-        self._worked = False
+        self.worked = False
         self._failing_since: dict[type, float] = {}
         self._streak = 0
         self._fatal_streak = min(concurrency, 64) + 2 * _SUSPICIOUS_STREAK
@@ -32,7 +32,7 @@ class Health:
         return self._streak >= _SUSPICIOUS_STREAK
 
     def succeeded(self) -> None:
-        self._worked, self._streak = True, 0
+        self.worked, self._streak = True, 0
         self._failing_since.clear()
 
     def attempt_failed(self, error: TransientError) -> float:
@@ -40,7 +40,7 @@ class Health:
         now = time.monotonic()
         lasted = now - self._failing_since.setdefault(type(error), now)
         if isinstance(error, UnreachableError):
-            left = (PATIENCE_IN_OUTAGE if self._worked else PATIENCE_AT_START) - lasted
+            left = (PATIENCE_IN_OUTAGE if self.worked else PATIENCE_AT_START) - lasted
             if left <= 0:
                 raise FatalError(f"{str(error).rstrip('.')}. Check that the server is running, and its address.")
             return left

@@ -1,4 +1,4 @@
-"""Adds up what one model's replies took."""
+"""Adds up what one arm's replies took."""
 
 import json
 from typing import Any, Literal
@@ -9,26 +9,17 @@ from bbh_robust.core.records import Reply
 
 class Meter:
     def __init__(self) -> None:
-        self._paid_now: set[bytes] = set()
+        self.paid: set[bytes] = set()  # The keys of the replies that this run paid for.
         self._counted: set[bytes] = set()
         self._replies = self._from_store = 0
         self._totals: dict[str, Any] = {"prompt_tokens": 0, "completion_tokens": 0, "cost": 0.0, "spent": 0.0}
         self._latencies: list[float] = []
         self._sent: set[str] = set()
 
-    @property
-    def calls(self) -> int:
-        """Replies that this run paid for."""
-        return len(self._paid_now)
-
-    def paid(self, key: bytes) -> None:
-        self._paid_now.add(key)
-
-    def was_paid(self, key: bytes) -> bool:
-        return key in self._paid_now
-
     def count(self, key: bytes, reply: Reply) -> None:
-        new = key in self._paid_now
+        if reply.fault:
+            return
+        new = key in self.paid
         self._replies += 1
         self._from_store += not new
         if key in self._counted:  # Identical requests were sent once.

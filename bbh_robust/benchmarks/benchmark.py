@@ -1,17 +1,37 @@
-"""The record that every source of cases returns."""
+"""What a benchmark provides, and what loading it gives."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from bbh_robust.benchmarks.published.releases import Release
 from bbh_robust.core.records import Case
 from bbh_robust.core.tasks import Task
+from bbh_robust.settings.spec import Questions
 
 
 @dataclass(frozen=True)
 class Dataset:
-    name: str  # "bbh", "bbeh", "bbeh-mini", "fresh", or a file's name.
+    name: str  # A benchmark's name, or a file's.
     revision: str  # Where it is equal, a task and an index name the same question.
     tasks: Mapping[str, Task]
     cases: tuple[Case, ...]  # Grouped by task, in the order of their indices.
     notices: tuple[str, ...] = ()  # What every report must say about these cases.
     task_sizes: Mapping[str, int] = field(default_factory=dict)  # Before any limit, and with defective cases.
+    origin: str | None = None  # Completes "the cases ...", where the name says too little.
+
+    @property
+    def report_notices(self) -> tuple[str, ...]:
+        if self.name == "bbh":
+            return self.notices
+        origin = self.origin or f"come from {self.name}"
+        return (*self.notices, f"These are not BBH scores: the cases {origin}.")
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    name: str
+    description: str
+    tasks: Mapping[str, Task]  # Known without loading anything.
+    load: Callable[[Questions, Sequence[str], bool], Dataset]  # Takes the chosen tasks, and whether to show progress.
+    options: Collection[str]  # The options of its own that it reads, such as "difficulty".
+    release: Release | None = None  # Its files, if they are downloaded.

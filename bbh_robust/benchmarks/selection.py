@@ -39,12 +39,12 @@ def select_cases(dataset: Dataset, names: Collection[str], limit: int | None, ex
         dataset,
         tasks={name: dataset.tasks[name] for name, cases in usable.items() if cases},
         cases=tuple(case for cases in usable.values() for case in cases),
-        task_sizes={name: sizes[name] for name in names},
+        task_sizes=dataset.task_sizes or {name: sizes[name] for name in names},
     )
 
 
 def share_out(limit: int, sizes: Mapping[str, int]) -> dict[str, int]:
-    """Deal `limit` cases to the tasks in turn, like cards, so that a smaller limit's are among a larger one's."""
+    """Deal `limit` cases to the tasks in turn, like cards. A larger limit then includes the cases of a smaller one."""
     shares = dict.fromkeys(sizes, 0)
     while limit and (unfilled := [task for task in sizes if shares[task] < sizes[task]][:limit]):
         rounds = min(limit // len(unfilled), *(sizes[task] - shares[task] for task in unfilled))

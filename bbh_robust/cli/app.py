@@ -52,9 +52,7 @@ def _root(
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(
-                errors="backslashreplace"
-            )  # A console that cannot show a character still shows the rest.
+            stream.reconfigure(errors="backslashreplace")  # A console may not be able to show every character.
     for number in (signal.SIGINT, signal.SIGTERM):  # Schedulers stop a job with SIGTERM.
         signal.signal(number, signal.default_int_handler)
     gc.set_threshold(50_000, 20, 20)  # A run keeps many small records and makes few cycles.

@@ -7,13 +7,10 @@ import typer
 import bbh_robust
 from bbh_robust.cli.options import given, with_settings
 from bbh_robust.cli.output import ExitCode, screen, show, warn
+from bbh_robust.settings.options import EXPLAIN_OPTIONS
 
 
-@with_settings(
-    *("api_base", "api_key_env", "price", "concurrency", "rpm", "timeout", "retries", "max_cost", "no_cache", "quiet"),
-    config=False,
-    limit="Flipped cases to look into. Default: 20.",
-)
+@with_settings(*EXPLAIN_OPTIONS, config=False, limit="Flipped cases to look into. Default: 20.")
 def command(
     run: Annotated[str, typer.Argument(metavar="RUN", help="A run folder. Its model and settings are used.")],
     budget: Annotated[int, typer.Option("--budget", metavar="N", help="The most new calls. Default: 500.")] = 500,

@@ -8,11 +8,11 @@ import typer
 
 import bbh_robust
 from bbh_robust.cli.output import screen, show
-from bbh_robust.commands.listing import KINDS
+from bbh_robust.settings.options import LISTS
 
 
 def command(
-    kind: Annotated[str | None, typer.Argument(metavar="[KIND]", help=f"{', '.join(KINDS)}. Default: all.")] = None,
+    kind: Annotated[str | None, typer.Argument(metavar="[KIND]", help=f"{', '.join(LISTS)}. Default: all.")] = None,
     dataset: Annotated[str, typer.Option("--dataset", metavar="NAME", help="Whose tasks. Default: bbh.")] = "bbh",
 ) -> None:
     """List perturbations, tasks, datasets, metrics or prompts.
@@ -22,7 +22,7 @@ def command(
     bbh-robust list tasks --dataset bbeh
     """
     blocks = []
-    for each in [kind] if kind else KINDS:
+    for each in [kind] if kind else LISTS:
         choices = bbh_robust.choices(each, dataset=dataset)
         indent = max(len(choice.name) for choice in choices) + 4
         for group, members in groupby(choices, lambda choice: choice.group):

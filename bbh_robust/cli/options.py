@@ -6,7 +6,7 @@ from typing import Annotated, Any, TypeVar, get_origin
 
 import typer
 
-from bbh_robust.settings.run import Settings, presentation
+from bbh_robust.settings.options import Settings, flag, presentation
 
 Command = TypeVar("Command", bound=Callable[..., None])
 _CONFIG = typer.Option("--config", metavar="FILE", help="A YAML file of these options. Options given here win.")
@@ -19,7 +19,8 @@ def with_settings(*names: str, config: bool = True, **helps: str) -> Callable[[C
         signature = inspect.signature(command)
         own = [each for each in signature.parameters.values() if each.kind is not each.VAR_KEYWORD]
         added = [_parameter(name, helps.get(name)) for name in dict.fromkeys([*names, *helps]) if presentation(name)]
-        added += [_keyword("config", Annotated[str | None, _CONFIG])] * config
+        if config:
+            added.append(_keyword("config", Annotated[str | None, _CONFIG]))
         own = [each.replace(kind=each.KEYWORD_ONLY) for each in own]
         command.__signature__ = signature.replace(parameters=[*added, *own])  # type: ignore[attr-defined]
         return command
@@ -33,7 +34,7 @@ def _parameter(name: str, own_help: str | None) -> inspect.Parameter:
     repeatable = get_origin(field.annotation) in (tuple, dict) or field.default in ((), {})
     kind = bool | None if field.annotation is bool else list[str] | None if repeatable else str | None
     option = typer.Option(
-        "--" + name.replace("_", "-"),
+        flag(name),
         metavar=shown["metavar"] or None,
         help=own_help or describe(name),
         rich_help_panel="Main" if own_help else shown["group"],

@@ -7,13 +7,11 @@ import typer
 import bbh_robust
 from bbh_robust.cli.options import given, with_settings
 from bbh_robust.cli.output import screen, show, warn
-from bbh_robust.settings.run import names_in
+from bbh_robust.settings.options import PERTURB_OPTIONS
 
 
 @with_settings(
-    "perturb",
-    "task",
-    *names_in("Questions", "Your own data"),
+    *PERTURB_OPTIONS,
     limit="Cases in all, spread over the tasks. Default: all.",
     prompt="Write each question's whole prompt too, in this style.",
 )

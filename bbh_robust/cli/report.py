@@ -7,13 +7,10 @@ import typer
 import bbh_robust
 from bbh_robust.cli.options import given, with_settings
 from bbh_robust.cli.output import present, show
-from bbh_robust.settings.run import REPORT_SETTINGS
+from bbh_robust.settings.options import REPORT_OPTIONS
 
 
-@with_settings(
-    *REPORT_SETTINGS,
-    out="Where to write. Default: the run's own folder; for shards, a new one.",
-)
+@with_settings(*REPORT_OPTIONS, out="Where to write. Default: the run's own folder; for shards, a new one.")
 def command(
     runs: Annotated[list[str], typer.Argument(metavar="RUN...", help="A run folder, or the folders of its shards.")],
     disagreements: Annotated[

@@ -5,16 +5,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import bbh_robust
-from bbh_robust.cli.help_page import GROUPS
 from bbh_robust.cli.options import given, with_settings
 from bbh_robust.cli.output import present, show
-from bbh_robust.settings.run import names_in
+from bbh_robust.settings.options import Settings
 
 if TYPE_CHECKING:
     from bbh_robust import Estimate
 
 
-@with_settings("model", *names_in(*GROUPS))
+@with_settings("model", *Settings.model_fields)
 def command(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the calls, tokens and cost. Ask nothing.")] = False,
     **options: Any,

@@ -7,14 +7,10 @@ import typer
 import bbh_robust
 from bbh_robust.cli.options import given, with_settings
 from bbh_robust.cli.output import present
-from bbh_robust.settings.run import REPORT_SETTINGS, names_in
+from bbh_robust.settings.options import SCORE_OPTIONS
 
 
-@with_settings(
-    *REPORT_SETTINGS,
-    *("dataset", "data", "seed", "protect", "difficulty", *names_in("Your own data")),
-    limit="For --dataset fresh: the --limit that made the questions.",
-)
+@with_settings(*SCORE_OPTIONS, limit="For --dataset fresh: the --limit that made the questions.")
 def command(
     files: Annotated[
         list[str], typer.Argument(metavar="FILE...", help="Our JSON Lines, lm-eval's samples or BBH's Codex outputs.")

@@ -1,105 +1,131 @@
-"""The engine and the grader, set up from settings. Running, grading again and explaining all start here."""
+"""The one operation that asks and grades: evaluate these variants on these arms, and give me verdicts.
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+A plain run calls it once, over the whole suite. `explain` calls it in a loop.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
 
-from bbh_robust.asking import Asker, Engine, Halt
-from bbh_robust.core.progress import Progress
-from bbh_robust.core.provenance import Signature, Usage
-from bbh_robust.core.records import Exchange, Reply, Request, Verdict
+from bbh_robust.asking.asker import Asker
+from bbh_robust.asking.engine import Engine, Work
+from bbh_robust.asking.halt import Halt
+from bbh_robust.asking.idle_options import idle_options
+from bbh_robust.asking.meter import Meter
+from bbh_robust.core.progress import Progress, warn
+from bbh_robust.core.provenance import Usage
+from bbh_robust.core.records import Exchange, Reply, Request, Variant, Verdict
 from bbh_robust.core.tasks import Task
-from bbh_robust.core.textfiles import read_text
-from bbh_robust.core.version import __version__
-from bbh_robust.grading import Grader, GradingOptions, answer_is_complete
+from bbh_robust.grading.attempt import Scorer
+from bbh_robust.grading.extraction import answer_is_complete
+from bbh_robust.grading.grader import Grader
 from bbh_robust.grading.judge import read_verdict
-from bbh_robust.settings import Settings
-from bbh_robust.suite import DEFAULT_RATE
+from bbh_robust.settings.model import Model
+from bbh_robust.settings.options import Execution
+from bbh_robust.settings.resolving import warn_of_idle_metric_options
+from bbh_robust.settings.spec import Arm, RunSpec
+from bbh_robust.suite.prompts import Prompter
 
-METRIC_SETTINGS = {  # And the metrics that read them.
-    "distance": ("string", "embedding"),
-    "threshold": ("string", "embedding"),
-    "embedding_model": ("embedding",),
-    "judge_model": ("judge",),
-    "judge_prompt": ("judge",),
-}
+Graded = tuple[Exchange, Verdict]
+
 _SLOW_METRICS = ("judge", "embedding")
 
 
-class Session:
-    def __init__(self, settings: Settings, tasks: Mapping[str, Task], engine: Engine) -> None:
-        self.settings, self.engine = settings, engine
-        self.progress = Progress(quiet=settings.quiet)
-        judge = settings.judge() if "judge" in settings.metric else None
-        self.judge: Asker | None = engine.open(judge) if judge else None
-        options = GradingOptions(
-            metrics=settings.metric,
-            extractor=settings.extractor,
-            expected=settings.expected,
-            distance=settings.distance,
-            threshold=settings.threshold,
-            embedding_model=settings.embedding_model,
-            judge_prompt=read_text(settings.judge_prompt) if settings.judge_prompt and judge else None,
-        )
-        self.grader = Grader(options, tasks, self._ask_judge if judge else None)
-        for name, metrics in METRIC_SETTINGS.items():
-            if getattr(settings, name) not in (None, ()) and not any(metric in settings.metric for metric in metrics):
-                self.progress.say(f"--{name.replace('_', '-')} does nothing without --metric {' or '.join(metrics)}.")
+class Evaluator:
+    def __init__(
+        self, spec: RunSpec, tasks: Mapping[str, Task], engine: Engine, progress: Progress, ready: Sequence[Scorer] = ()
+    ) -> None:
+        """`ready` holds metrics that are already set up, to be used in place of those of the same names."""
+        warn_of_idle_metric_options(spec.grading)
+        self.engine, self.progress, self._tasks = engine, progress, tasks
+        self.meters: dict[str, Meter] = defaultdict(Meter)  # By arm.
+        self.has_replies = False  # Whether any arm has a reply to any variant that was evaluated.
+        judge = None if any(scorer.name == "judge" for scorer in ready) else spec.grading.judge
+        self.notices: list[str] = []  # What reports should say about the models' options.
+        self._judge, self._judge_meter = self.open(judge) if judge else None, Meter()
+        self._grader = Grader(spec.grading, tasks, self._ask_judge if judge else None, ready)
+        deciding, *others = self._grader.metric_labels
+        self.spec = spec.replace(grading=spec.grading.replace(deciding_label=deciding, other_labels=tuple(others)))
 
-    def grade(self, exchanges: Iterable[Exchange], count: int) -> Iterator[tuple[Exchange, Verdict]]:
-        slow = any(metric in _SLOW_METRICS for metric in self.settings.metric)
+    def evaluate(
+        self, variants: Sequence[Variant], arms: Sequence[Arm], *, show_progress: bool = False
+    ) -> Iterator[Graded]:
+        """Asks whatever is not in the store, case by case across the arms. Then grades as a stream, arm by arm.
+
+        If the run has to stop, the variants that were not asked are left out, and `engine.halt` says why.
+        """
+        progress = self.progress if show_progress else Progress(quiet=True)
+        work = self.plan(variants, arms)
+        self.engine.check()
+        for arm, (_, job) in zip(arms, work, strict=True):
+            progress.say(f"{arm.label}: {len(job.missing):,} to ask, {job.stored:,} from the store.")
+        title = arms[0].label if len(arms) == 1 else "Asking"
+        with progress.bar(title, sum(len(job.missing) for _, job in work)) as advance:
+            self.engine.complete(work, advance)
+        self.has_replies |= any(job.stored or job.meter.paid for _, job in work)
+        size = sum(len(job.keys) for _, job in work)
+        return self.grade(self._exchanges(variants, arms, work), size if show_progress else 0)
+
+    def plan(self, variants: Sequence[Variant], arms: Sequence[Arm]) -> Work:
+        """What each arm would have to be asked. This calls no model."""
+        planned: set[bytes] = set()
+        work = []
+        for arm in arms:
+            asker, size = self.open(arm.model, sampled=arm.samples > 1), len(variants) * arm.samples
+            work.append((asker, asker.plan(size, self._request_maker(variants, arm), self.meters[arm.label], planned)))
+        return work
+
+    def grade(self, exchanges: Iterable[Exchange], count: int) -> Iterator[Graded]:
+        """Grades replies that are at hand. `count` is their number, for a progress bar."""
+        self.engine.check()
+        slow = any(metric in _SLOW_METRICS for metric in self.spec.grading.metric)
         with self.progress.bar("Grading", count if slow else 0) as advance:
-            for graded in self.grader.grade(exchanges):
+            for graded in self._grader.grade(exchanges):
                 advance()
                 yield graded
 
+    def open(self, model: Model, *, sampled: bool = False) -> Asker:
+        asker = self.engine.open(model)
+        if (notice := idle_options(model, asker.backend, sampled=sampled)) and notice not in self.notices:
+            self.notices.append(notice)
+            warn(notice)
+        return asker
+
     def judge_usage(self) -> tuple[Usage, ...]:
-        return (self.judge.meter.usage(self.judge.model.title, "judge"),) if self.judge else ()
+        return (self._judge_meter.usage(self._judge.model.title, "judge"),) if self._judge else ()
 
-    def grading_signature(self) -> dict[str, Any]:
-        labels = self.grader.metric_labels
-        if self.judge:
-            named = f"judge({self.judge.model.title}"
-            labels = tuple(
-                f"{named})" if text == "judge" else text.replace("judge(", f"{named}, ", 1) for text in labels
-            )
-        return {"extractor": self.settings.extractor, "metrics": labels, "expected": self.settings.expected}
+    def _request_maker(self, variants: Sequence[Variant], arm: Arm) -> Callable[[int], Request]:
+        """Requests keep the order of the variants, so that those which share a prefix are sent together."""
+        prompter, samples = Prompter(arm.prompt, arm.system), arm.samples
 
-    def signature(
-        self, dataset: str, revision: str, prompt: str, decoding: Mapping[str, Mapping[str, Any]]
-    ) -> Signature:
-        settings = self.settings
-        return Signature(
-            version=__version__,
-            dataset=dataset,
-            revision=revision,
-            prompt=prompt,
-            decoding=decoding,
-            seed=settings.seed,
-            rates=tuple(dict.fromkeys(settings.rate)) or (DEFAULT_RATE,),
-            protect=settings.protect,
-            variants=settings.variants,
-            samples=settings.samples,
-            exclude_defects=settings.exclude_defects,
-            **self.grading_signature(),
-        )
+        def request_at(position: int) -> Request:
+            variant = variants[position // samples]
+            return prompter.request(self._tasks[variant.case.task], variant, position % samples)
+
+        return request_at
+
+    def _exchanges(self, variants: Sequence[Variant], arms: Sequence[Arm], work: Work) -> Iterator[Exchange]:
+        """Reads the replies back from the store, and counts each towards its arm's usage."""
+        for arm, (asker, job) in zip(arms, work, strict=True):
+            for position, key in enumerate(job.keys):
+                if reply := asker.reply(key):
+                    job.meter.count(key, reply)
+                    yield Exchange(arm.label, variants[position // arm.samples], reply, position % arm.samples)
 
     def _ask_judge(self, requests: Sequence[Request]) -> list[Reply]:
-        assert self.judge
-        self.judge.retire_unusable(requests, lambda reply: isinstance(read_verdict(reply), bool))
-        return self.engine.ask(self.judge, requests)
-
-
-def new_halt(settings: Settings) -> Halt:
-    return Halt(quiet=settings.quiet, no_cache=settings.no_cache)
+        assert self._judge
+        self._judge.retire_unusable(requests, lambda reply: isinstance(read_verdict(reply), bool), self._judge_meter)
+        return self.engine.ask(self._judge, requests, self._judge_meter)
 
 
 @contextmanager
-def open_session(settings: Settings, tasks: Mapping[str, Task], halt: Halt | None = None) -> Iterator[Session]:
-    with Engine(
-        halt or new_halt(settings),
-        max_cost=settings.max_cost,
-        no_cache=settings.no_cache,
-        is_complete=answer_is_complete,
-    ) as engine:
-        yield Session(settings, tasks, engine)
+def open_evaluator(
+    spec: RunSpec,
+    execution: Execution,
+    tasks: Mapping[str, Task],
+    *,
+    halt: Halt | None = None,
+    ready: Sequence[Scorer] = (),
+) -> Iterator[Evaluator]:
+    with Engine(execution, halt or Halt(execution), answer_is_complete) as engine:
+        yield Evaluator(spec, tasks, engine, Progress(quiet=execution.quiet), ready)

@@ -1,4 +1,4 @@
-"""What a run gives back to Python: the Report."""
+"""The Report that a command gives back, and writing its folder."""
 
 import html
 from collections.abc import Iterator
@@ -6,23 +6,27 @@ from pathlib import Path
 from typing import Any
 
 from bbh_robust import reporting
-from bbh_robust.analysis import Gate, Result
-from bbh_robust.commands.gating import build_gate
+from bbh_robust.analysis.result import Result
+from bbh_robust.asking.halt import Cause, Halt
+from bbh_robust.commands.gating import build_gate, open_baseline, own_gate
 from bbh_robust.core.errors import UsageError
-from bbh_robust.core.provenance import Explanation, Signature
-from bbh_robust.grading import majority
-from bbh_robust.reporting import Summary, summarize
-from bbh_robust.runs import Run, writing_to
+from bbh_robust.core.provenance import Explanation
+from bbh_robust.runs.baseline import write_baseline
+from bbh_robust.runs.explanation import write_explanation
+from bbh_robust.runs.folder import Run, read_run
+from bbh_robust.runs.info import Signature
+from bbh_robust.runs.manifest import write_manifest
 from bbh_robust.settings.loading import load_settings
+from bbh_robust.suite.names import parse_test_type
 
 
 class Report:
     """A finished or stopped run: its numbers, its cases and its folder."""
 
-    def __init__(self, run: Run, gate: Gate | None, explanation: Explanation | None = None) -> None:
-        self._run, self._gate = run, gate
+    def __init__(self, run: Run, explanation: Explanation | None = None) -> None:
+        self._run = run
         self.explanation = explanation
-        self.summary: Summary = summarize(run.manifest.info, majority(run.scored.verdicts), gate)
+        self.summary = reporting.summarize(run.info, run.voted(), own_gate(run))
 
     @property
     def folder(self) -> Path:
@@ -39,7 +43,7 @@ class Report:
 
     @property
     def errors(self) -> list[str]:
-        """Why replies were excluded, a message for each."""
+        """For each reply that was excluded, a message that says why."""
         verdicts = self._run.scored.verdicts
         return [f"{each.failure}: {each.note}" for each in verdicts if each.failure and each.failure.excluded]
 
@@ -57,6 +61,7 @@ class Report:
         """One row. With no task it is the pooled one; the model may be left out if there is only one."""
         rows = [row for row in self.results if row.task == task and model in (None, row.model)]
         found = [row for row in rows if test_type in (row.test_type, row.perturbation)]
+        found = found or [row for row in rows if row.is_of(parse_test_type(test_type))]
         if len(found) != 1:
             summary = self.summary
             raise UsageError(
@@ -86,13 +91,13 @@ class Report:
     ) -> None:
         """Fails a test, showing the worst cells and examples. With no limits given, the run's own gate decides."""
         __tracebackhide__ = True
-        limits = {"max_drop": max_drop, "min_pass_rate": min_pass_rate, "baseline": baseline}
-        gate = build_gate(load_settings(limits)) or self._gate
-        if gate is None:
+        limits = load_settings({"max_drop": max_drop, "min_pass_rate": min_pass_rate, "baseline": baseline})
+        gate = build_gate(limits, open_baseline(limits.baseline))
+        summary = reporting.summarize(self._run.info, self._run.voted(), gate) if gate else self.summary
+        if summary.gate is None:
             raise UsageError("assert_robust needs a limit: max_drop, min_pass_rate or baseline.")
-        judged, scored = Report(self._run, gate), self._run.scored
-        if not judged.gate_passed:
-            raise AssertionError(reporting.failure_message(judged.summary, scored.verdicts, scored))
+        if not summary.gate.passed:
+            raise AssertionError(reporting.failure_message(summary, self._run.scored.verdicts, self._run.scored))
         if not self.complete:
             raise AssertionError(f"The run is incomplete. {self.summary.info.partial or self.errors[0]}")
 
@@ -118,12 +123,27 @@ class Interrupted(KeyboardInterrupt):
         self.report = report
 
 
-def publish(run: Run, gate: Gate | None, explanation: Explanation | None = None) -> Report:
-    report = Report(run, gate, explanation)
-    with writing_to(run.folder):
-        reporting.write_reports(run.folder, report.summary, run.scored.verdicts, run.scored, explanation)
+RunLike = str | Path | Report
+
+
+def open_run(run: RunLike) -> Run:
+    if not isinstance(run, Report):
+        return read_run(Path(run).expanduser())
+    return read_run(run.folder) if run._run.transcript.stale else run._run
+
+
+def publish(run: Run, explanation: Explanation | None = None) -> Report:
+    """Writes every file of a run folder but cases.jsonl, which is there already."""
+    write_manifest(run.folder, run.manifest)
+    write_baseline(run.folder, run.baseline)
+    write_explanation(run.folder, explanation)
+    report = Report(run, explanation)
+    reporting.write_reports(run.folder, report.summary, run.scored.verdicts, run.scored, explanation)
     return report
 
 
-def run_of(report: Report) -> Run:
-    return report._run
+def conclude(run: Run, halt: Halt) -> Report:
+    report = publish(run)
+    if halt.cause is Cause.INTERRUPTED:
+        raise Interrupted(report)
+    return report

@@ -1,14 +1,19 @@
-"""From settings to the questions that a run asks."""
+"""Loads the cases that a spec asks for, makes their variants, and writes into the spec what its options meant."""
 
 from dataclasses import dataclass, replace
 
-from bbh_robust.benchmarks import Dataset, FileOptions, load_dataset, task_names
+from bbh_robust.benchmarks.benchmark import Dataset
+from bbh_robust.benchmarks.registry import BENCHMARKS, load_dataset
 from bbh_robust.core.errors import DatasetUnavailableError, UsageError
-from bbh_robust.core.progress import Progress
+from bbh_robust.core.progress import Progress, warn
 from bbh_robust.runs.shards import share_of
-from bbh_robust.settings import Settings
-from bbh_robust.suite import DEFAULT_PERTURBATIONS, DEFAULT_RATE, Suite, build_suite, resolve_perturbations
+from bbh_robust.settings.options import DEFAULT_MODEL, DEFAULT_SAMPLE, Execution, Settings
+from bbh_robust.settings.resolving import part_of, resolve
+from bbh_robust.settings.spec import Questions, RunSpec
+from bbh_robust.suite.build import Suite, build_suite
+from bbh_robust.suite.names import DEFAULT_PERTURBATIONS, lexicon_digests, parse_test_type, resolve_perturbations
 from bbh_robust.suite.prompts import THREE_SHOT
+from perturbations.engine import DEFAULT_RATE
 
 _FALLBACK = (
     "BBH could not be downloaded, so the generated 'fresh' cases stand in for it. "
@@ -17,67 +22,83 @@ _FALLBACK = (
 
 
 @dataclass(frozen=True)
-class Questions:
+class Plan:
+    spec: RunSpec
+    execution: Execution
     dataset: Dataset
     suite: Suite
-    prompt: str
 
 
-def prepare_questions(settings: Settings, progress: Progress) -> Questions:
-    test_types = resolve_perturbations(settings.perturb or DEFAULT_PERTURBATIONS, settings.lexicons)
-    dataset = _load_or_fall_back(settings, progress)
-    prompt = _prompt_style(settings, dataset)
-    suite = build_suite(
-        replace(dataset, cases=share_of(dataset.cases, settings.shard)),
-        test_types,
-        seed=settings.seed,
-        rates=settings.rate or (DEFAULT_RATE,),
-        protect=settings.protect,
-        variants=settings.variants,
-        few_shot=prompt in THREE_SHOT,
+def plan_run(settings: Settings) -> Plan:
+    """Like `plan`, but with no model named it keeps to a sample that the default one can answer quickly."""
+    if not settings.model:
+        settings = settings.replace(limit=settings.limit or DEFAULT_SAMPLE)
+        notice = f"No --model: trying {DEFAULT_MODEL} on this machine, on at most {settings.limit:,} cases."
+        Progress(quiet=settings.quiet).say(notice)
+    return plan(settings)
+
+
+def plan(settings: Settings) -> Plan:
+    spec, execution = resolve(settings), part_of(settings, Execution)
+    questions = spec.questions
+    combinations = resolve_perturbations(questions.perturb or DEFAULT_PERTURBATIONS, questions.lexicons)
+    rates = tuple(dict.fromkeys(questions.rate)) or (DEFAULT_RATE,)
+    test_types = tuple(test_type for each in combinations for test_type in each.test_types(rates))
+    dataset = _load_or_fall_back(questions, execution, default_model=not settings.model)
+    prompt = _prompt_style(spec, dataset, default_model=not settings.model)
+    spec = with_dataset(spec, dataset).with_questions(
+        rate=rates, test_types=test_types, lexicon_digests=lexicon_digests(test_types, questions.lexicons)
     )
-    return Questions(dataset, suite, prompt)
-
-
-def load_cases(name: str, settings: Settings) -> Dataset:
-    return load_dataset(
-        name,
-        data=settings.data,
-        tasks=settings.task,
-        limit=settings.limit,
-        seed=settings.seed,
-        difficulty=settings.difficulty,
-        exclude_defects=settings.exclude_defects,
-        file_options=FileOptions(settings.column, settings.answer_kind, settings.protect_pattern, settings.sheet),
-        progress=not settings.quiet,
+    spec = spec.replace(arms=tuple(arm.replace(prompt=prompt) for arm in spec.arms))
+    _warn_of_idle_options(settings, spec)
+    share = replace(dataset, cases=share_of(dataset.cases, execution.shard))
+    return Plan(
+        spec, execution, dataset, build_suite(share, combinations, spec.questions, few_shot=prompt in THREE_SHOT)
     )
 
 
-def _load_or_fall_back(settings: Settings, progress: Progress) -> Dataset:
-    """Someone who named a model or a dataset wants those scores and no others."""
+def with_dataset(spec: RunSpec, dataset: Dataset) -> RunSpec:
+    kinds = {} if dataset.name in BENCHMARKS else {name: task.kind.value for name, task in dataset.tasks.items()}
+    return spec.with_questions(
+        benchmark=dataset.name, revision=dataset.revision, tasks=tuple(dataset.tasks), answer_kinds=kinds
+    )
+
+
+def _load_or_fall_back(questions: Questions, execution: Execution, *, default_model: bool) -> Dataset:
+    """Generated cases stand in for BBH only on a first try. Whoever named a model or a dataset wants those scores."""
     try:
-        return load_cases(settings.dataset or "bbh", settings)
+        return load_dataset(questions, progress=not execution.quiet)
     except DatasetUnavailableError:
-        generated = all(any(name.startswith(task) for name in task_names("fresh")) for task in settings.task)
-        if settings.model or settings.dataset or settings.data or not generated:
+        generated = all(any(name.startswith(task) for name in BENCHMARKS["fresh"].tasks) for task in questions.task)
+        if not default_model or questions.dataset or questions.data or not generated:
             raise
-    dataset = load_cases("fresh", settings)
-    progress.say(f"{_FALLBACK}\nThese are not BBH scores.")
+    dataset = load_dataset(questions.replace(dataset="fresh"))
+    Progress(quiet=execution.quiet).say(f"{_FALLBACK}\nThese are not BBH scores.")
     return replace(dataset, notices=(*dataset.notices, _FALLBACK))
 
 
-def _prompt_style(settings: Settings, dataset: Dataset) -> str:
-    bare = [task.name for task in dataset.tasks.values() if not task.demonstrations]
-    if settings.prompt in THREE_SHOT and bare:
+def _prompt_style(spec: RunSpec, dataset: Dataset, *, default_model: bool) -> str:
+    named = spec.arms[0].prompt
+    without_examples = [task.name for task in dataset.tasks.values() if not task.demonstrations]
+    if named in THREE_SHOT and without_examples:
         raise UsageError(
-            f"--prompt {settings.prompt} needs worked examples, and {dataset.name} has none for {bare[0]}. "
+            f"--prompt {named} needs worked examples, and {dataset.name} has none for {without_examples[0]}. "
             "Use --prompt zero-shot-cot or zero-shot."
         )
-    if settings.prompt:
-        return settings.prompt
-    models = settings.models()
-    if any(model.completions for model in models) and not bare:
+    if named:
+        return named
+    if any(arm.model.completions for arm in spec.arms) and not without_examples:
         return "cot"  # A base model follows examples, not instructions.
-    if not settings.model and not bare:
-        return "direct"  # What the default model follows best.
-    return "zero-shot" if all(model.is_local for model in models) else "zero-shot-cot"
+    if default_model and not without_examples:
+        return "direct"  # The default model follows this style best.
+    return "zero-shot" if all(arm.model.is_local for arm in spec.arms) else "zero-shot-cot"
+
+
+def _warn_of_idle_options(settings: Settings, spec: RunSpec) -> None:
+    if settings.api_base and all(arm.model.is_local for arm in spec.arms):
+        warn("--api-base has no effect on an hf: model, which runs here. For a server, leave out the 'hf:'.")
+    if settings.rate and not any(test_type.rate for test_type in spec.questions.test_types):
+        warn("--rate has no effect, since none of these test types takes a rate.")
+    for name in settings.lexicons:
+        if parse_test_type(name).perturbation not in spec.questions.lexicon_digests:
+            warn(f"The lexicon for {name} has no effect, since no test type uses that perturbation.")

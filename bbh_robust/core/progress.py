@@ -1,4 +1,4 @@
-"""Signs of life, on standard error."""
+"""Progress and warnings, on standard error."""
 
 import sys
 import time
@@ -10,6 +10,11 @@ from tqdm import tqdm
 _LOG_SECONDS = 10
 _BAR = "{desc} {percentage:3.0f}%|{bar}| {n_fmt}/{total_fmt} [{elapsed}, {remaining} left]"
 _LINE = "{desc} {percentage:.0f}% {n_fmt}/{total_fmt} [{elapsed}, {remaining} left]"
+
+
+def warn(message: str) -> None:
+    """Tells the user that something will not go as they asked. `--quiet` hides progress, but not this."""
+    print(f"Warning: {message}", file=sys.stderr, flush=True)
 
 
 class Progress:

@@ -1,28 +1,7 @@
-"""Records of how a run was made, and of what it used."""
+"""Records of how far a run reached, what it used, and what `explain` found in it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, Literal
-
-
-@dataclass(frozen=True)
-class Signature:
-    """All that a score depends on. Runs whose signatures differ did not measure quite the same thing."""
-
-    version: str
-    dataset: str
-    revision: str
-    prompt: str  # The style, or "unknown" for replies made elsewhere.
-    decoding: Mapping[str, Mapping[str, Any]]  # By model: the settings that were really sent.
-    seed: int
-    rates: tuple[float, ...]
-    protect: str
-    variants: int
-    samples: int
-    extractor: str
-    metrics: tuple[str, ...]  # Each with its settings in brackets, such as "string(levenshtein, 0.1)".
-    expected: str
-    exclude_defects: bool = False
+from dataclasses import dataclass
+from typing import Literal
 
 
 @dataclass(frozen=True)
@@ -52,19 +31,6 @@ class Usage:
     spent: float | None = None  # The part of the cost that this run paid.
     median_latency: float | None = None  # Seconds.
     p95_latency: float | None = None
-
-
-@dataclass(frozen=True)
-class RunInfo:
-    """What a report needs to know of a run, beside its verdicts."""
-
-    signature: Signature
-    created: str  # ISO 8601, in UTC.
-    coverage: tuple[Coverage, ...] = ()
-    usage: tuple[Usage, ...] = ()
-    notices: tuple[str, ...] = ()  # Shown at the top of every report.
-    partial: str | None = None  # Why not every question was asked, as a sentence.
-    task_sizes: Mapping[str, int] = field(default_factory=dict)  # Cases in each task of the whole dataset.
 
 
 @dataclass(frozen=True)

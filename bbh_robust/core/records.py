@@ -57,6 +57,7 @@ class Variant(NamedTuple):
     edits: tuple[Edit, ...] = ()  # Against case.input, in order.
     option_order: tuple[int, ...] = ()  # The original position of each option shown; empty if none moved.
     framing: Framing = Framing()
+    repeat: int = 0  # Each number above zero asks the same question afresh.
 
 
 class Turn(NamedTuple):
@@ -151,3 +152,13 @@ class Verdict(NamedTuple):
     chance: float  # What guessing scores on this case.
     format_miss: bool = False  # Wrong only by commas or quotes.
     note: str | None = None  # Why the judge or the harness failed.
+
+    @property
+    def case_id(self) -> tuple[str, str, int]:
+        """What an arm's verdicts on one case have in common."""
+        return self.model, self.task, self.index
+
+    @property
+    def variant_id(self) -> tuple[object, ...]:
+        """What the verdicts on the samples of one variant have in common."""
+        return self.model, self.task, self.index, self.perturbation, self.rate, self.number

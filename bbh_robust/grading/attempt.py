@@ -40,9 +40,13 @@ class Scorer(NamedTuple):
     """A metric with its settings. It takes many attempts at once, so that calls to a model can be batched."""
 
     name: str
-    label: str
+    settings: tuple[str, ...]  # What its outcomes depend on, such as a threshold.
     score: Callable[[Sequence[Attempt]], Sequence[Outcome]]
     reads_misspellings: bool = False  # Whether it is also given answers that match none of the task's choices.
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}({', '.join(self.settings)})" if self.settings else self.name
 
 
 def guarded(name: str, function: Callable[[Attempt], _T], attempt: Attempt) -> _T | Fault:

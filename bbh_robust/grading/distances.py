@@ -9,7 +9,7 @@ from bbh_robust.core.records import Failure
 from bbh_robust.grading.attempt import Attempt, Fault, Outcome, Scorer, guarded, one_by_one
 from bbh_robust.grading.embeddings import DEFAULT_EMBEDDING_MODEL, Embedder, EmbeddingError, Vector
 from bbh_robust.grading.near_misses import Pair, pair_to_measure
-from bbh_robust.grading.options import GradingOptions
+from bbh_robust.settings.options import GradingOptions
 
 
 class _StringDistance(NamedTuple):
@@ -47,10 +47,8 @@ def check_distance_options(options: GradingOptions) -> None:
         if name not in known:
             raise unknown("distance", name, known)
         metric, other = ("string", "embedding") if name in STRING_DISTANCES else ("embedding", "string")
-        if other in options.metrics and metric not in options.metrics:
+        if other in options.metric and metric not in options.metric:
             raise UsageError(f"'{name}' is a distance of --metric {metric}, not of {other}. Change one of the two.")
-    if options.threshold is not None and not 0 <= options.threshold < math.inf:
-        raise UsageError(f"--threshold is the greatest distance that passes, so 0 or more, not {options.threshold}.")
 
 
 def string_scorer(options: GradingOptions) -> Scorer:
@@ -68,7 +66,7 @@ def string_scorer(options: GradingOptions) -> Scorer:
         pair = pair_to_measure(attempt)
         return pair if isinstance(pair, bool) else _within(measure(pair.answer, pair.expected), threshold, pair)
 
-    return Scorer("string", f"string({name}, {threshold:g})", one_by_one("string", is_near), reads_misspellings=True)
+    return Scorer("string", (name, f"{threshold:g}"), one_by_one("string", is_near), reads_misspellings=True)
 
 
 def embedding_scorer(options: GradingOptions) -> Scorer:
@@ -92,7 +90,7 @@ def embedding_scorer(options: GradingOptions) -> Scorer:
             for pair in pairs
         ]
 
-    return Scorer("embedding", f"embedding({name}, {threshold:g}, {model})", score, reads_misspellings=True)
+    return Scorer("embedding", (name, f"{threshold:g}", model), score, reads_misspellings=True)
 
 
 def _differences(a: Vector, b: Vector) -> list[float]:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from itertools import groupby, islice
 from types import MappingProxyType
 
-from bbh_robust.core.errors import unknown
 from bbh_robust.core.records import ORIGINAL, Exchange, Failure, Verdict
 from bbh_robust.core.tasks import Task
 from bbh_robust.grading.attempt import Attempt, Fault, Outcome, Scorer
@@ -14,11 +13,10 @@ from bbh_robust.grading.exact import as_in_original, as_in_variant, is_format_mi
 from bbh_robust.grading.extraction import EXTRACTORS
 from bbh_robust.grading.judge import AskJudge
 from bbh_robust.grading.metrics import EXACT, build_scorers
-from bbh_robust.grading.options import GradingOptions
 from bbh_robust.grading.voting import winner
+from bbh_robust.settings.options import GradingOptions
 
 _BATCH = 512  # Enough to keep a judge's connections busy, and little to hold in memory.
-_EXPECTED = ("gold", "original")
 _NO_ORIGINAL = "there is no reply to the original question to compare with"
 
 
@@ -39,15 +37,17 @@ class _Sheet:
 class Grader:
     """Grades replies. Bad options are refused on construction, so before any reply is paid for."""
 
-    def __init__(self, options: GradingOptions, tasks: Mapping[str, Task], ask_judge: AskJudge | None = None) -> None:
-        if options.extractor not in EXTRACTORS:
-            raise unknown("extractor", options.extractor, EXTRACTORS)
-        if options.expected not in _EXPECTED:
-            raise unknown("--expected value", options.expected, _EXPECTED)
+    def __init__(
+        self,
+        options: GradingOptions,
+        tasks: Mapping[str, Task],
+        ask_judge: AskJudge | None = None,
+        ready: Sequence[Scorer] = (),
+    ) -> None:
         self._tasks = tasks
         self._extract = EXTRACTORS[options.extractor]
         self._follows_original = options.expected == "original"
-        asked = build_scorers(options, ask_judge)
+        asked = build_scorers(options, ask_judge, ready)
         self.metric_labels = tuple(scorer.label for scorer in asked)
         self._scorers = asked if EXACT in asked else [*asked, EXACT]
         self._shared_metrics: dict[tuple[bool | None, ...], Mapping[str, bool | None]] = {}

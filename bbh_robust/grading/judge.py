@@ -8,8 +8,10 @@ from typing import TypeAlias
 
 from bbh_robust.core.errors import UsageError
 from bbh_robust.core.records import Failure, Reply, Request
+from bbh_robust.core.textfiles import read_text
 from bbh_robust.grading.attempt import Attempt, Fault, Outcome, Scorer
 from bbh_robust.grading.extraction.visible import without_thinking
+from bbh_robust.settings.options import GradingOptions
 
 AskJudge: TypeAlias = Callable[[Sequence[Request]], Sequence[Reply]]
 
@@ -38,10 +40,10 @@ _VERDICT = re.compile(
 )
 
 
-def judge_scorer(template: str | None, ask_judge: AskJudge | None) -> Scorer:
+def judge_scorer(options: GradingOptions, ask_judge: AskJudge | None) -> Scorer:
     if ask_judge is None:
         raise UsageError("--metric judge needs a model to do the judging. Name one with --judge-model.")
-    prompt = DEFAULT_JUDGE_PROMPT if template is None else template
+    prompt = read_text(options.judge_prompt) if options.judge_prompt else DEFAULT_JUDGE_PROMPT
     used = set(_PLACEHOLDER.findall(prompt))
     if "expected" not in used or not used & {"answer", "reply"}:
         raise UsageError("the judge prompt must hold {expected}, and {answer} or {reply}. It may hold {question} too.")
@@ -53,8 +55,15 @@ def judge_scorer(template: str | None, ask_judge: AskJudge | None) -> Scorer:
         outcomes = dict(zip(distinct, map(read_verdict, replies), strict=True))
         return [outcomes[text] for text in prompts]
 
-    label = "judge" if template is None else f"judge(prompt {hashlib.sha256(prompt.encode()).hexdigest()[:8]})"
-    return Scorer("judge", label, score)
+    return Scorer("judge", judge_settings(options), score)
+
+
+def judge_settings(options: GradingOptions) -> tuple[str, ...]:
+    """Who judges, and by which prompt if it is the user's own."""
+    settings = [options.judge_model.title] if options.judge_model else []
+    if options.judge_prompt:
+        settings.append(f"prompt {hashlib.sha256(read_text(options.judge_prompt).encode()).hexdigest()[:8]}")
+    return tuple(settings)
 
 
 def read_verdict(reply: Reply) -> Outcome:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from bbh_robust.analysis.concerns import COARSE_DROP, Concern, FewCases, LostReplies, SuspectRows
-from bbh_robust.core.provenance import RunInfo
 from bbh_robust.reporting.wording import counted, listed, percent, points
+from bbh_robust.runs.info import RunInfo
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,6 @@ def notices(info: RunInfo) -> list[str]:
 def data_notices(info: RunInfo) -> list[str]:
     """The notices that are about the questions, and so hold for a comparison too."""
     found = list(info.notices)
-    if info.signature.dataset != "bbh" and not any("not BBH" in notice for notice in found):
-        found.append(f"These are not BBH scores: the cases come from {info.signature.dataset}.")
     if info.signature.protect == "none":
         found.append(
             "With --protect none, answers may have changed: an edit can alter what is right, "

@@ -7,11 +7,11 @@ from bbh_robust.analysis import Result
 from bbh_robust.analysis.comparison import Gap, GapFigures, LabelledRun, RankingFigures, compare_runs
 from bbh_robust.analysis.ranking import Ranking
 from bbh_robust.core.errors import UsageError
-from bbh_robust.core.provenance import Signature
 from bbh_robust.reporting.cautions import Caution, caution, data_notices
 from bbh_robust.reporting.differences import difference_notes, mismatch_text
 from bbh_robust.reporting.headline import ranking_headline
 from bbh_robust.reporting.wording import counted, estimate
+from bbh_robust.runs.info import Signature
 
 _ONLY_A_HINT = (
     "A gap is a hint of memorisation and no more: fresh cases are worded differently, and may be harder or easier. "

@@ -14,6 +14,7 @@ _WHY_UNMEASURED = {
     Unmeasured.NONE_SCORED: "no case was scored",
     Unmeasured.NONE_PAIRED: "no case was paired",
     Unmeasured.NONE_SHARED: "it shares no case with the baseline",
+    Unmeasured.NO_BASELINE: "the baseline is no longer where it was, so name it again with --baseline",
 }
 
 
@@ -71,4 +72,6 @@ def _detail(check: Check) -> str:
         relation = "meets" if check.passed else "is below"
         return f"a pass rate of {percent(check.value)} on {cases} {relation} the minimum of {percent(check.limit)}"
     finding = "no significant fall from the baseline:" if check.passed else "significantly below the baseline, by"
+    if check.interval is None:
+        return f"{finding} {points(check.value)} points, as recorded when the run was made"
     return f"{finding} {estimate(check.value, check.interval)} on {cases}"

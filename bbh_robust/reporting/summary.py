@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from bbh_robust.analysis import Gate
 from bbh_robust.analysis.figures import Figures, measure
-from bbh_robust.core.provenance import RunInfo
 from bbh_robust.core.records import Verdict
 from bbh_robust.reporting.cautions import Caution, caution, notices
 from bbh_robust.reporting.gate import GateResult, gate_result
 from bbh_robust.reporting.headline import headline
+from bbh_robust.runs.info import RunInfo
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from bbh_robust.core.errors import UsageError
-from bbh_robust.core.files import replacing, writing_to
+from bbh_robust.core.files import remove, replacing
 from bbh_robust.core.provenance import Explanation, Finding
 from bbh_robust.runs.lines import edit_fields, encode
 from bbh_robust.runs.manifest import FORMAT_VERSION
@@ -15,7 +15,11 @@ from bbh_robust.runs.manifest import FORMAT_VERSION
 _LINES, _WHOLE = "explain.jsonl", "explain.json"
 
 
-def write_explanation(folder: Path, explanation: Explanation) -> None:
+def write_explanation(folder: Path, explanation: Explanation | None) -> None:
+    """With None, it removes any earlier explanation, since the verdicts that it explained are gone."""
+    if explanation is None:
+        remove(folder / _WHOLE, folder / _LINES)
+        return
     with replacing(folder / _WHOLE) as file:
         file.write(encode({"format_version": FORMAT_VERSION, **asdict(explanation)}))
     write_findings(folder / _LINES, explanation)
@@ -34,13 +38,6 @@ def read_explanation(folder: Path) -> Explanation | None:
         return TypeAdapter(Explanation).validate_python(json.loads((folder / _WHOLE).read_bytes()))
     except (OSError, ValueError, RecursionError):
         raise UsageError(f"{folder / _WHOLE} is damaged. Delete it, or run `explain` again.") from None
-
-
-def forget_explanation(folder: Path) -> None:
-    """For when the verdicts that it explained are gone. Its replies stay in the store."""
-    with writing_to(folder):
-        for name in (_LINES, _WHOLE):
-            (folder / name).unlink(missing_ok=True)
 
 
 def _fields(finding: Finding) -> dict[str, object]:

@@ -1,4 +1,4 @@
-"""Reads and writes cases.jsonl as a stream. Only the verdicts, which hold no long text, stay in memory."""
+"""A run folder. Its cases are read and written as a stream: only the verdicts, which are small, stay in memory."""
 
 import json
 from array import array
@@ -12,9 +12,13 @@ from typing import Any, BinaryIO
 from bbh_robust.core.errors import UsageError
 from bbh_robust.core.files import replacing
 from bbh_robust.core.records import Exchange, Verdict
+from bbh_robust.grading.voting import majority
+from bbh_robust.runs.baseline import Baseline, read_baseline
+from bbh_robust.runs.info import RunInfo
 from bbh_robust.runs.line_schema import checked
 from bbh_robust.runs.lines import case_fields, encode, read_exchange, read_verdict
 from bbh_robust.runs.manifest import Manifest, read_manifest
+from bbh_robust.settings.spec import RunSpec
 
 CASES = "cases.jsonl"
 
@@ -36,7 +40,7 @@ class Transcript(Sequence[Exchange]):
             self.defective.add((verdict.task, verdict.index))
 
     def seal(self) -> "Transcript":
-        """The offsets hold for the file as it is now."""
+        """Remembers the state of the file, since the offsets are right only while it is unchanged."""
         self._stamp = self._current_stamp()
         return self
 
@@ -86,11 +90,24 @@ class Run:
     folder: Path
     manifest: Manifest
     transcript: Transcript
+    baseline: Baseline | None = None
+
+    @property
+    def info(self) -> RunInfo:
+        return self.manifest.info
+
+    @property
+    def spec(self) -> RunSpec:
+        return self.manifest.info.spec
 
     @cached_property
     def scored(self) -> Transcript:
         """Defects that are excluded keep their lines, so that grading a run again loses nothing."""
-        return self.transcript.without_defects() if self.manifest.info.signature.exclude_defects else self.transcript
+        return self.transcript.without_defects() if self.spec.questions.exclude_defects else self.transcript
+
+    def voted(self) -> list[Verdict]:
+        """The verdicts that count: one for each variant."""
+        return majority(self.scored.verdicts)
 
 
 def write_cases(folder: Path, graded: Iterable[tuple[Exchange, Verdict]]) -> Transcript:
@@ -120,4 +137,17 @@ def read_run(folder: Path) -> Run:
         raise UsageError(f"cannot read {path} ({error.strerror}). Copy a run folder whole.") from None
     except (ValueError, LookupError, RecursionError):
         raise UsageError(f"{path}, line {number} is damaged. Run again: stored replies cost nothing.") from None
-    return Run(folder, manifest, transcript.seal())
+    _check_length(path, len(transcript), manifest)
+    return Run(folder, manifest, transcript.seal(), read_baseline(folder))
+
+
+def _check_length(path: Path, found: int, manifest: Manifest) -> None:
+    """A copy that was cut at the end of a line would otherwise pass for a smaller run."""
+    # The first release counted only the replies, and an error has a line too.
+    replies = sum(usage.replies for usage in manifest.info.usage if usage.role == "model")
+    written = max(found, replies) if manifest.lines is None else manifest.lines
+    if found != written:
+        raise UsageError(
+            f"{path} is damaged: it has {found:,} lines, and the run wrote {written:,}. "
+            "Copy the folder again, or run again: stored replies cost nothing."
+        )

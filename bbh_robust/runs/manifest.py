@@ -1,7 +1,8 @@
 """run.json: all that is known of a run beside its replies."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from pathlib import Path
@@ -10,67 +11,79 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from bbh_robust.core.errors import UsageError
-from bbh_robust.core.files import replacing
-from bbh_robust.core.provenance import RunInfo
+from bbh_robust.core.files import write_text
 from bbh_robust.core.tasks import AnswerKind, Demonstration, Task
 from bbh_robust.core.textfiles import read_text
-from bbh_robust.settings import Model, Settings
+from bbh_robust.runs.first_release import settings_fields, with_spec
+from bbh_robust.runs.info import RunInfo
+from bbh_robust.settings.options import Execution
 
 FORMAT_VERSION = 1
 MANIFEST = "run.json"
-_ONE_INVOCATION = {"out", "quiet", "no_cache", "max_cost"}
 
 
 @dataclass(frozen=True)
 class Manifest:
     info: RunInfo
-    settings: Settings
     tasks: Mapping[str, Task]  # Read back without their protection, which has done its work.
-    functions: tuple[str, ...] = ()  # The models that were Python objects, and so could not be saved.
+    lines: int | None  # How many cases.jsonl has. The first release did not record it.
+    shard: str | None = None
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
-    settings = manifest.settings
-    savable = settings.model_copy(update={"model": tuple(map(_named, settings.model))} if settings.model else {})
-    if settings.judge_model:
-        savable = savable.model_copy(update={"judge_model": _named(settings.judge_model)})
-    models = [*settings.model, *filter(None, [settings.judge_model])]
     content = {
-        "format_version": FORMAT_VERSION,
-        "settings": savable.model_dump(mode="json", exclude_unset=True, exclude=_ONE_INVOCATION),
-        "functions": sorted({*manifest.functions, *(model.title for model in models if model.function)}),
-        "info": asdict(manifest.info),
+        **info_fields(manifest.info),
+        "lines": manifest.lines,
+        "shard": manifest.shard,
+        **settings_fields(manifest.info.spec, manifest.shard),
         "tasks": [_task_fields(task) for task in manifest.tasks.values()],
     }
-    with replacing(folder / MANIFEST) as file:
-        file.write(json.dumps(content, indent=1).encode() + b"\n")
+    write_text(folder / MANIFEST, json.dumps(content, indent=1) + "\n")
 
 
 def read_manifest(folder: Path) -> Manifest:
-    path = folder / MANIFEST
-    if not path.is_file():
+    if not (folder / MANIFEST).is_file():
         raise UsageError(f"{folder} is no run folder: it has no {MANIFEST}. Name one that `run` or `score` wrote.")
+    with stored_fields(folder / MANIFEST) as content:
+        if "spec" not in content:
+            content = with_spec(content)
+        TypeAdapter(list[str]).validate_python(content["functions"])
+        tasks = {fields["name"]: _task(fields) for fields in content["tasks"]}
+        lines, shard = (
+            TypeAdapter(int | None).validate_python(content["lines"]),
+            Execution(shard=content["shard"]).shard,
+        )
+        return Manifest(read_info(content), tasks, lines, shard)
+
+
+@contextmanager
+def stored_fields(path: Path) -> Iterator[Any]:
+    """The content of one of a run's JSON files. An error while it is being taken apart means that it is damaged."""
     try:
         content = json.loads(read_text(path))
         if content["format_version"] > FORMAT_VERSION:
             raise UsageError(
-                f"{folder} has format {content['format_version']}, from a newer bbh-robust. Upgrade to open it."
+                f"{path} has format {content['format_version']}, from a newer bbh-robust. Upgrade to open it."
             )
-        datetime.fromisoformat(content["info"]["created"])
-        return Manifest(
-            TypeAdapter(RunInfo).validate_python(content["info"]),
-            Settings.model_validate(content["settings"]),
-            {fields["name"]: _task(fields) for fields in content["tasks"]},
-            TypeAdapter(tuple[str, ...]).validate_python(content["functions"]),
-        )
-    except (ValueError, LookupError, TypeError, RecursionError) as error:
+        yield content
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise UsageError(
             f"{path} is damaged ({type(error).__name__}). Run again: stored replies cost nothing."
         ) from None
 
 
-def _named(model: Model) -> Model:
-    return model.model_copy(update={"name": model.name or model.title})
+def info_fields(info: RunInfo) -> dict[str, Any]:
+    facts = {name: value for name, value in asdict(info).items() if name not in ("spec", "decoding")}
+    spec = info.spec.model_dump(mode="json")
+    return {"format_version": FORMAT_VERSION, "spec": spec, "info": {"signature": asdict(info.signature), **facts}}
+
+
+def read_info(content: Mapping[str, Any]) -> RunInfo:
+    facts = content["info"]
+    datetime.fromisoformat(facts["created"])
+    return TypeAdapter(RunInfo).validate_python(
+        facts | {"spec": content["spec"], "decoding": facts["signature"]["decoding"]}
+    )
 
 
 def _task_fields(task: Task) -> dict[str, Any]:

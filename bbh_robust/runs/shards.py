@@ -3,7 +3,7 @@
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 from bbh_robust.asking.meter import latency_quantiles, merge_settings
@@ -12,6 +12,7 @@ from bbh_robust.core.provenance import Coverage, Usage
 from bbh_robust.core.records import Case, Exchange, Verdict
 from bbh_robust.runs.folder import Run
 from bbh_robust.runs.manifest import Manifest
+from bbh_robust.settings.spec import differences
 
 _SUMMED = ("replies", "from_store", "prompt_tokens", "completion_tokens", "cost", "spent")
 
@@ -29,70 +30,57 @@ def share_of(cases: tuple[Case, ...], shard: str | None) -> tuple[Case, ...]:
 
 def merge_manifests(runs: Sequence[Run]) -> Manifest:
     _check_one_run(runs)
-    first, infos = runs[0].manifest, [run.manifest.info for run in runs]
-    models = dict.fromkeys(model for info in infos for model in info.signature.decoding)
+    first, infos = runs[0].manifest, [run.info for run in runs]
     decoding = {
-        model: merge_settings([dict(sent) for info in infos if (sent := info.signature.decoding.get(model))])
-        for model in models
+        arm.label: merge_settings([dict(sent) for info in infos if (sent := info.decoding.get(arm.label))])
+        for arm in first.info.spec.arms
     }
-    stopped = [
-        f"Shard {run.manifest.settings.shard}: {run.manifest.info.partial}" for run in runs if run.manifest.info.partial
-    ]
+    stopped = [f"Shard {run.manifest.shard}: {run.info.partial}" for run in runs if run.info.partial]
     info = replace(
         first.info,
-        signature=replace(first.info.signature, decoding=decoding),
+        decoding=decoding,
         coverage=_merge_coverage([entry for info in infos for entry in info.coverage], list(first.tasks)),
         usage=_merge_usage(runs),
         partial=" ".join([*_missing(runs), *stopped]) or None,
     )
-    return replace(first, info=info, settings=first.settings.model_copy(update={"shard": None}))
+    return replace(first, info=info, shard=None)
 
 
 def merge_cases(runs: Sequence[Run]) -> Iterator[tuple[Exchange, Verdict]]:
-    """In the order of one whole run."""
-    manifest = runs[0].manifest
-    models = {model.title: place for place, model in enumerate(manifest.settings.model)}
-    tasks = {name: place for place, name in enumerate(manifest.tasks)}
+    """The lines of all shards, in the order that one whole run would have written them."""
+    arms = {arm.label: place for place, arm in enumerate(runs[0].spec.arms)}
+    tasks = {name: place for place, name in enumerate(runs[0].manifest.tasks)}
     return heapq.merge(
         *(zip(run.transcript, run.transcript.verdicts, strict=True) for run in runs),
-        key=lambda graded: (models.get(graded[1].model, 0), tasks[graded[1].task], graded[1].index),
+        key=lambda graded: (arms.get(graded[1].model, 0), tasks[graded[1].task], graded[1].index),
     )
 
 
 def _check_one_run(runs: Sequence[Run]) -> None:
+    first = runs[0]
     seen: dict[int, Run] = {}
     for run in runs:
-        if run.manifest.settings.shard is None:
+        if run.manifest.shard is None:
             raise UsageError(f"{run.folder} is a whole run, not a shard. To set runs side by side, use `compare`.")
-        ours, theirs = _essence(run.manifest), _essence(runs[0].manifest)
-        if differing := [name for name in ours if ours[name] != theirs[name]]:
+        number, count = _part(run.manifest.shard)
+        differing = list(map(str, differences([first.spec, run.spec])))
+        if count != _part(first.manifest.shard)[1]:
+            differing.append("the number of shards")
+        if differing:
             raise UsageError(
-                f"{run.folder} and {runs[0].folder} are not shards of one run: they differ in {', '.join(differing)}."
+                f"{run.folder} and {first.folder} are not shards of one run: they differ in {', '.join(differing)}."
             )
-        twin = seen.setdefault(_part(run.manifest.settings.shard)[0], run)
-        if twin is not run:
+        if (twin := seen.setdefault(number, run)) is not run:
             raise UsageError(f"{twin.folder} and {run.folder} hold the same shard. Name only one of them.")
 
 
-def _essence(manifest: Manifest) -> dict[str, Any]:
-    settings, signature = manifest.settings, asdict(manifest.info.signature)
-    del signature["decoding"]  # A shard has sent only its own tasks' settings.
-    asked = {"name", "max_tokens", "temperature", "system", "reasoning_effort", "params", "completions"}
-    return signature | {
-        "models": [model.model_dump(include=asked) for model in settings.models()],
-        "perturbations": settings.perturb,
-        "tasks": list(manifest.tasks),
-        "limit": settings.limit,
-        "number of shards": _part(settings.shard)[1],
-    }
-
-
 def _missing(runs: Sequence[Run]) -> list[str]:
-    shards = [run.manifest.settings.shard or "" for run in runs]
+    shards = [run.manifest.shard or "" for run in runs]
     count, present = _part(shards[0])[1], {_part(shard)[0] for shard in shards}
     start = 0 if any(int(shard.split("/")[0]) == 0 for shard in shards) else 1
     absent = [f"{number}/{count}" for number in range(start, start + count) if number % count not in present]
-    return [f"Missing shard{'s' * (len(absent) > 1)}: {', '.join(absent)}."] if absent else []
+    noun = "shards" if len(absent) > 1 else "shard"
+    return [f"Missing {noun}: {', '.join(absent)}."] if absent else []
 
 
 def _merge_coverage(entries: Sequence[Coverage], tasks: list[str]) -> tuple[Coverage, ...]:
@@ -108,7 +96,7 @@ def _merge_usage(runs: Sequence[Run]) -> tuple[Usage, ...]:
     parts: dict[tuple[str, str], list[Usage]] = defaultdict(list)
     latencies: dict[tuple[str, str], list[float]] = defaultdict(list)
     for run in runs:
-        for usage in run.manifest.info.usage:
+        for usage in run.info.usage:
             if usage.replies:
                 parts[usage.model, usage.role].append(usage)
         for line in run.transcript.lines():

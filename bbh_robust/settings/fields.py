@@ -1,17 +1,53 @@
 """The building blocks of the settings."""
 
 import re
-from typing import Annotated, Any, TypeVar
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from enum import IntEnum, auto
+from typing import Annotated, Any, NoReturn, Self, TypeVar
 from urllib.parse import parse_qsl, urlsplit
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    PlainSerializer,
+    model_validator,
+)
 
-from bbh_robust.core.errors import unknown
+from bbh_robust.core.errors import UsageError, unknown
 
 T = TypeVar("T")
 SECRET_NAME = re.compile(r"(?:^|[_-]|api)(?:key|token|secret|password|credentials|authorization)$", re.IGNORECASE)
 _SECRET_HEADER = re.compile("auth|key|token|secret|cookie|sig|pass", re.IGNORECASE)
 _KEYS_STAY_OUT = "settings are saved with the run, so they must hold no key. Name its variable with --api-key-env"
+
+
+class Role(IntEnum):
+    """Marks a field as part of a run's identity, and says what follows when two runs differ in it.
+
+    A field with no role cannot change a result, or stands in the RunSpec a second time in its resolved form.
+    """
+
+    CASES = auto()  # The runs did not ask the same cases, and cannot be compared.
+    GRADING = auto()  # They were not graded alike, and cannot be compared.
+    EDITS = auto()  # Their perturbed questions differ, so those are left out of a comparison.
+    DRAWS = auto()  # Only the draws that both have are compared.
+    SCOPE = auto()  # They are compared on what they share.
+    CONTEXT = auto()  # They are compared, and the difference is pointed out.
+
+
+@dataclass(frozen=True)
+class MissingFunction:
+    """Stands in a stored run for a Python function, of which only the name could be saved."""
+
+    __name__: str
+
+    def __call__(self, *_: object) -> NoReturn:
+        raise UsageError(f"{self.__name__} was a Python function, and is not at hand. Pass it again from Python.")
 
 
 class Strict(BaseModel):
@@ -27,6 +63,13 @@ class Strict(BaseModel):
             if key not in cls.model_fields:
                 raise ValueError(unknown("setting", key, cls.model_fields, "docs/reference.md"))
         return values
+
+    def replace(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
+    def given(self, names: Collection[str] | None = None) -> dict[str, Any]:
+        """The values that were set, and not left at their defaults: all of them, or those with these names."""
+        return {name: getattr(self, name) for name in sorted(self.model_fields_set) if names is None or name in names}
 
 
 def spelled(key: object) -> str:
@@ -57,6 +100,22 @@ def _pairs(value: Any) -> Any:
         return value
     parts = (str(item).partition("=") for item in _listed(value))
     return dict((key, rest) if equals else ("", key) for key, equals, rest in parts)
+
+
+def name_of(item: Any) -> str:
+    """What reports call a name, a function or another object that a user passed."""
+    if isinstance(item, str):
+        return item
+    return str(getattr(item, "__name__", None) or getattr(item, "name", None) or type(item).__name__)
+
+
+def _saved(item: Any) -> str:
+    return item if isinstance(item, str) else f"<{name_of(item)}>"
+
+
+def _restored(item: Any) -> Any:
+    was_function = isinstance(item, str) and item.startswith("<") and item.endswith(">")
+    return MissingFunction(item[1:-1]) if was_function else item
 
 
 def _no_boolean(value: Any) -> Any:
@@ -98,5 +157,7 @@ Count = Annotated[int, Field(ge=1), BeforeValidator(_no_boolean)]
 Amount = Annotated[float, Field(ge=0), BeforeValidator(_no_boolean)]
 Positive = Annotated[float, Field(gt=0), BeforeValidator(_no_boolean)]
 Fraction = Annotated[float, Field(ge=0, le=1), BeforeValidator(_no_boolean)]
+ByName = Annotated[T, BeforeValidator(_restored), PlainSerializer(_saved, when_used="json")]  # Saves an object's name.
+Function = Callable[..., Any]
 Variable = Annotated[str, AfterValidator(_variable)]
 Address = Annotated[str, AfterValidator(_address)]

@@ -10,13 +10,16 @@ from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, field_va
 from bbh_robust.settings.fields import (
     Address,
     Amount,
+    ByName,
     CommaSeparated,
     Count,
     Pairs,
     Positive,
+    Role,
     Strict,
     Variable,
     Whole,
+    name_of,
     option,
     without_secrets,
 )
@@ -33,14 +36,20 @@ class ModelOptions(Strict):
     api_key_env: Variable | None = option(
         None, "VARIABLE", "Model", "The environment variable that holds the key. Without it, --api-base gets none."
     )
-    max_tokens: Count | None = option(None, "N", "Model", "The longest reply. Default: by model and prompt style.")
-    temperature: Amount | None = option(None, "X", "Model", "Default: 0, or 0.7 with --samples.")
+    max_tokens: Annotated[Count | None, Role.SCOPE] = option(
+        None, "N", "Model", "The longest reply. Default: by model and prompt style."
+    )
+    temperature: Annotated[Amount | None, Role.SCOPE] = option(None, "X", "Model", "Default: 0, or 0.7 with --samples.")
     system: str | None = option(None, "TEXT", "Model", "A system message.")
-    reasoning_effort: str | None = option(None, "LEVEL", "Model", "For reasoning models: low, medium, high and so on.")
-    params: Annotated[Pairs[JsonValue], AfterValidator(without_secrets)] = option(
+    reasoning_effort: Annotated[str | None, Role.SCOPE] = option(
+        None, "LEVEL", "Model", "For reasoning models: low, medium, high and so on."
+    )
+    params: Annotated[Pairs[JsonValue], AfterValidator(without_secrets), Role.SCOPE] = option(
         {}, "NAME=JSON", "Model", "Another request parameter, such as top_p=0.9. Repeatable."
     )
-    completions: bool = option(False, "", "Model", "A base model: use the completions endpoint and no chat template.")
+    completions: Annotated[bool, Role.SCOPE] = option(
+        False, "", "Model", "A base model: use the completions endpoint and no chat template."
+    )
     price: CommaSeparated[Amount] = option(
         (), "IN,OUT", "Cost and speed", "US dollars for a million tokens in and out. Default: litellm's table."
     )
@@ -83,17 +92,17 @@ class ModelOptions(Strict):
 class Model(ModelOptions):
     """A model with settings of its own: `Model(name="gpt-4o-mini", max_tokens=500)`, or a named function."""
 
-    name: str = Field(
+    name: Annotated[str, Role.SCOPE] = Field(
         default="", description="As for --model. For a function, the name under which its replies are stored."
     )
     label: str | None = Field(default=None, description="What reports call it. Default: its name.")
     provider_base: Address | None = Field(
         default=None, description="The address of a litellm provider such as Azure or Ollama."
     )
-    context: Count | None = Field(
+    context: Annotated[Count | None, Role.SCOPE] = Field(
         default=None, description="For hf: models: the tokens that fit. Default: as its config says."
     )
-    function: Callable[[str], Any] | None = Field(default=None, exclude=True)
+    function: ByName[Callable[[str], Any]] | None = None
 
     @model_validator(mode="after")
     def _has_a_name(self) -> Self:
@@ -103,7 +112,7 @@ class Model(ModelOptions):
 
     @property
     def title(self) -> str:
-        return self.label or self.name or getattr(self.function, "__name__", type(self.function).__name__)
+        return self.label or self.name or name_of(self.function)
 
     @property
     def is_local(self) -> bool:

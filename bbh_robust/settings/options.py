@@ -1,71 +1,196 @@
-"""The settings as keyword arguments, for editors and type checkers. docs/reference.md describes each."""
+"""Every option, grouped by the part of a run that it belongs to."""
 
-from collections.abc import Callable, Mapping, Sequence
+import os
+import re
 from pathlib import Path
-from typing import Any, Literal, TypedDict
+from typing import Annotated, Any, Literal, Self
 
-from bbh_robust.settings.model import Model
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-AnyModel = str | Model | Mapping[str, Any] | Callable[[str], Any]
-NamesOrFunctions = str | Callable[..., Any] | Sequence[str | Callable[..., Any]]
+from bbh_robust.settings.fields import (
+    Address,
+    Amount,
+    ByName,
+    CommaSeparated,
+    Count,
+    Fraction,
+    Function,
+    Pairs,
+    Role,
+    Several,
+    Strict,
+    Variable,
+    Whole,
+    option,
+)
+from bbh_robust.settings.model import ModelEntry, ModelOptions
+
+DEFAULT_MODEL = "hf:google/flan-t5-small"  # docs/benchmarks.md says why.
+DEFAULT_SAMPLE = 54  # Cases for the default model: two from each of BBH's tasks.
+LISTS = ("perturbations", "tasks", "datasets", "metrics", "prompts")  # What `list` can show.
+
+UserPath = Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(path)))]  # noqa: PTH111  # Never raises.
+PathOrName = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, Path) else value)]
+Patterns = Annotated[Several[str], AfterValidator(lambda patterns: tuple(sorted(set(patterns))))]
 
 
-class Options(TypedDict, total=False):
-    config: str | Path | None
-    model: AnyModel | Sequence[AnyModel]
-    api_base: str | None
-    perturb: NamesOrFunctions
-    task: str | Sequence[str]
-    limit: int | None
-    out: str | Path | None
+class FileOptions(Strict):
+    """How a user's own files are read."""
 
-    dataset: str | Path | None
-    data: str | Path | None
-    rate: float | Sequence[float]
-    protect: Literal["strict", "payload", "none"]
-    variants: int
-    seed: int
-    difficulty: int | None
-    exclude_defects: bool
-    lexicons: Mapping[str, str | Path]
-    column: Mapping[str, str]
-    sheet: str | None
-    answer_kind: str | Mapping[str, str]
-    protect_pattern: str | Sequence[str]
+    column: Pairs[str] = option(
+        {}, "ROLE=NAME", "Your own data", "The column for input, target, task or choices. Repeatable."
+    )
+    sheet: str | None = option(None, "NAME", "Your own data", "The sheet of a workbook.")
+    answer_kind: Pairs[str] = option(
+        {}, "[TASK=]KIND", "Your own data", "option, choice, number, words, brackets or text. Default: inferred."
+    )
+    protect_pattern: Annotated[Patterns, Role.EDITS] = option(
+        (), "REGEX", "Your own data", "More text to leave alone. Repeatable."
+    )
+    subject_pattern: Annotated[Patterns, Role.EDITS] = option(
+        (),
+        "REGEX",
+        "Your own data",
+        "In a question about spelling or wording, the part that it asks about. The rest may then be edited.",
+    )
 
-    prompt: Literal["zero-shot-cot", "zero-shot", "cot", "direct"] | None
-    samples: int
-    api_key_env: str | None
-    max_tokens: int | None
-    temperature: float | None
-    system: str | None
-    reasoning_effort: str | None
-    params: Mapping[str, Any]
-    completions: bool
 
-    metric: NamesOrFunctions
-    expected: Literal["gold", "original"]
-    extractor: Literal["auto", "paper"]
-    distance: str | Sequence[str]
-    threshold: float | None
-    embedding_model: str | None
-    judge_model: AnyModel | None
-    judge_api_base: str | None
-    judge_api_key_env: str | None
-    judge_prompt: str | Path | None
+class QuestionOptions(FileOptions):
+    perturb: CommaSeparated[ByName[Any]] = option(
+        (), "NAME", "Main", "Test types, repeatable or comma-separated. Default: typo, dyslexia, abbreviation, ocr."
+    )
+    task: CommaSeparated[str] = option((), "NAME", "Main", "Only these tasks. Repeatable.")
+    limit: Annotated[Count | None, Role.SCOPE] = option(
+        None, "N", "Main", f"Cases in all, spread over the tasks. Default: all; {DEFAULT_SAMPLE} for the default model."
+    )
+    dataset: PathOrName | None = option(
+        None, "NAME|FILE", "Questions", "bbh (default), bbeh, bbeh-mini, fresh, or your own file or folder."
+    )
+    data: UserPath | None = option(None, "FOLDER", "Questions", "A local copy of the dataset, in its upstream layout.")
+    rate: CommaSeparated[Annotated[Fraction, Field(gt=0)]] = option(
+        (), "X", "Questions", "The share of words to edit; several make a sweep. Default: 0.1."
+    )
+    protect: Annotated[Literal["strict", "payload", "none"], Role.EDITS] = option(
+        "strict", "LEVEL", "Questions", "What edits leave alone: strict, payload or none."
+    )
+    variants: Annotated[Count, Role.DRAWS] = option(1, "N", "Questions", "Draws of each perturbation for each case.")
+    seed: Annotated[Whole, Role.EDITS] = option(0, "N", "Questions", "The same seed makes the same questions anywhere.")
+    difficulty: Whole | None = option(None, "N", "Questions", "For --dataset fresh. The default resembles BBH.")
+    exclude_defects: Annotated[bool, Role.CONTEXT] = option(
+        False, "", "Questions", "Leave out the published datasets' known bad cases."
+    )
+    lexicons: dict[str, UserPath] = Field(
+        default={}, description="More words for a perturbation: its name, and a file."
+    )
 
-    min_pass_rate: float | None
-    max_drop: float | None
-    baseline: str | Path | None
-    gates: Sequence[Mapping[str, Any]]
 
-    price: tuple[float, float]
-    max_cost: float | None
-    concurrency: int | None
-    rpm: float | None
-    timeout: float
-    retries: int
-    batch_size: int | None
-    no_cache: bool
-    shard: str | None
-    quiet: bool
+class ArmOptions(ModelOptions):
+    model: Several[ModelEntry] = option(
+        (), "NAME", "Main", "A litellm name, or hf:ORG/NAME to run it here. Repeatable. Default: a small local model."
+    )
+    prompt: Literal["zero-shot-cot", "zero-shot", "cot", "direct"] | None = option(
+        None, "STYLE", "Model", "zero-shot-cot (default), zero-shot (default for hf:), or the three-shot cot or direct."
+    )
+    samples: Count = option(1, "N", "Model", "Replies to each question, for a majority vote.")
+
+    @model_validator(mode="after")
+    def _models_can_be_told_apart(self) -> Self:
+        titles = [model.title for model in self.model]
+        if twice := [title for title in titles if titles.count(title) > 1]:
+            raise ValueError(f"the model '{twice[0]}' is given twice. Drop one, or give each a label in a config")
+        if self.api_base and not self.model:
+            raise ValueError("--api-base needs --model, the server's name for the model")
+        return self
+
+
+class GradingOptions(Strict):
+    metric: CommaSeparated[ByName[str | Function]] = option(
+        ("exact",), "NAME", "Grading", "exact, string, embedding or judge. Repeatable; the first decides."
+    )
+    expected: Annotated[Literal["gold", "original"], Role.CONTEXT] = option(
+        "gold", "WHAT", "Grading", "gold (the target), or original (the model's own answer to the original)."
+    )
+    extractor: Annotated[Literal["auto", "paper"], Role.GRADING] = option(
+        "auto", "RULE", "Grading", "auto, or the paper's strict rule: paper."
+    )
+    distance: CommaSeparated[str] = option((), "NAME", "Grading", "For string or embedding, such as jaro or euclidean.")
+    threshold: Amount | None = option(None, "X", "Grading", "The largest distance that passes.")
+    embedding_model: str | None = option(None, "NAME", "Grading", "hf:ORG/NAME or a litellm name.")
+    judge_model: ModelEntry | None = option(None, "NAME", "Grading", "The judge: any name that --model takes.")
+    judge_api_base: Address | None = option(None, "URL", "Grading", "The judge's server.")
+    judge_api_key_env: Variable | None = option(None, "VARIABLE", "Grading", "The variable that holds the judge's key.")
+    judge_prompt: UserPath | None = option(None, "FILE", "Grading", "Your own prompt for the judge.")
+
+
+class GateEntry(Strict):
+    perturbation: str | None = Field(None, description="The test type that the rule is for. Default: each.")
+    task: str | None = Field(None, description="The task that it is for. Default: all tasks, pooled.")
+    model: str | None = Field(None, description="The model that it is for. Default: each.")
+    min_pass_rate: Fraction | None = Field(None, description="The lowest pass rate that passes.")
+    max_drop: Fraction | None = Field(None, description="The largest drop that passes.")
+
+    @model_validator(mode="after")
+    def _has_a_limit(self) -> Self:
+        if self.min_pass_rate is None and self.max_drop is None:
+            raise ValueError("a gate needs min_pass_rate or max_drop")
+        return self
+
+
+class GateOptions(Strict):
+    min_pass_rate: Fraction | None = option(None, "X", "Gate", "Exit with 1 if a test type's pass rate is below this.")
+    max_drop: Fraction | None = option(None, "X", "Gate", "Exit with 1 if a test type's drop is above this.")
+    baseline: UserPath | None = option(None, "RUN", "Gate", "Exit with 1 on a significant regression from this run.")
+    gates: Several[GateEntry] = Field(default=(), description="Limits for single test types, tasks or models.")
+
+
+class Execution(Strict):
+    """How the work is done. None of it can change a result. The pace of each model is among its own options."""
+
+    out: UserPath | None = option(None, "FOLDER", "Main", "The run folder. Default: a new one under reports/.")
+    max_cost: Amount | None = option(
+        None, "DOLLARS", "Cost and speed", "Stop before spending more. Run again to go on."
+    )
+    no_cache: bool = option(False, "", "Cost and speed", "Ask again, even where a reply is stored.")
+    shard: str | None = option(None, "I/N", "Cost and speed", "Run one of N parts. I counts from 0 or from 1.")
+    quiet: bool = option(False, "", "Cost and speed", "Show no progress.")
+
+    @field_validator("shard")
+    @classmethod
+    def _one_of_several(cls, shard: str | None) -> str | None:
+        match = re.fullmatch(r"([0-9]{1,6})/([1-9][0-9]{0,5})", shard or "1/1")
+        if not match or int(match[1]) > int(match[2]):
+            raise ValueError("write I/N with I at most N, such as 2/8")
+        return shard
+
+
+class Settings(Execution, GateOptions, GradingOptions, QuestionOptions, ArmOptions):
+    """All options side by side, as users give them. Only the commands see these: they resolve them into a RunSpec."""
+
+
+# The options that each command acts on. `run` acts on all.
+PACE = ("concurrency", "rpm", "timeout", "retries")
+ASKING = (*PACE, "max_cost", "no_cache", "quiet")
+PERTURB_OPTIONS = (*QuestionOptions.model_fields, "prompt")
+REPORT_OPTIONS = ("out", "exclude_defects", *GradingOptions.model_fields, *GateOptions.model_fields, *ASKING)
+SCORE_OPTIONS = (
+    *REPORT_OPTIONS,
+    "dataset",
+    "data",
+    "limit",
+    "seed",
+    "protect",
+    "difficulty",
+    *FileOptions.model_fields,
+)
+EXPLAIN_OPTIONS = ("limit", "api_base", "api_key_env", "price", *ASKING)
+
+
+def presentation(name: str) -> dict[str, Any]:
+    """A setting's metavar and group; empty if only a config can give it."""
+    extra = Settings.model_fields[name].json_schema_extra
+    return extra if isinstance(extra, dict) else {}
+
+
+def flag(name: str) -> str:
+    """An option as users write it: --max-tokens, or the key alone if only a config can give it."""
+    return "--" + name.replace("_", "-") if name in Settings.model_fields and presentation(name) else name

@@ -9,15 +9,16 @@ from itertools import chain, groupby
 from operator import attrgetter
 
 from bbh_robust.benchmarks.benchmark import Dataset
-from bbh_robust.core.errors import UsageError, unknown
+from bbh_robust.core.errors import UsageError
 from bbh_robust.core.provenance import Coverage
 from bbh_robust.core.records import ORIGINAL, Case, Variant
 from bbh_robust.core.tasks import AnswerKind, Task
-from bbh_robust.suite.names import TestType
+from bbh_robust.settings.spec import Questions
+from bbh_robust.suite.names import Combination
 from bbh_robust.suite.prompt_changes import Changed, Setting
 from perturbations import Passage, apply_edits
 from perturbations.engine import DEFAULT_RATE, Drawn, draw_edits
-from perturbations.protection import LEVELS, Level
+from perturbations.protection import Level
 from perturbations.randomness import seeded
 from perturbations.words import WORD
 
@@ -29,42 +30,30 @@ class Suite:
 
 
 def build_suite(
-    dataset: Dataset,
-    test_types: Sequence[TestType],
-    *,
-    seed: int = 0,
-    rates: Sequence[float] = (DEFAULT_RATE,),
-    protect: str = "strict",
-    variants: int = 1,
-    few_shot: bool = False,
+    dataset: Dataset, combinations: Sequence[Combination], questions: Questions, *, few_shot: bool = False
 ) -> Suite:
     """All the questions of a run. `few_shot` says whether its prompts show demonstrations."""
-    if protect not in LEVELS:
-        raise unknown("protection level", protect, LEVELS)
-    if not rates or not all(0 < rate <= 1 for rate in rates):
-        raise UsageError("a rate is a fraction above 0 and up to 1, as in --rate 0.1 or --rate 0.05,0.1,0.3")
-    if variants < 1:
-        raise UsageError("--variants must be 1 or more")
-    columns = [(kind, rate) for kind in test_types for rate in (dict.fromkeys(rates) if kind.rated else (None,))]
+    rates = questions.rate or (DEFAULT_RATE,)
+    columns = [(each, test_type.rate) for each in combinations for test_type in each.test_types(rates)]
     asked: list[Variant] = []
     coverage: list[Coverage] = []
     with _collector_paused():
         for name, cases in groupby(dataset.cases, attrgetter("task")):
-            drawer = _Drawer(dataset.tasks[name], seed, protect, few_shot)
+            drawer = _Drawer(dataset.tasks[name], questions.seed, questions.protect, few_shot)
             draws: list[list[list[Changed]]] = [[] for _ in columns]  # By column, then by case.
             for case in cases:
                 asked.append(Variant(case, ORIGINAL, case.input, case.target))
-                for (test_type, rate), by_case in zip(columns, draws, strict=True):
-                    by_case.append(drawer.draw(case, test_type, rate, variants))
+                for (combination, rate), by_case in zip(columns, draws, strict=True):
+                    by_case.append(drawer.draw(case, combination, rate, questions.variants))
                     asked += [changed.variant for changed in by_case[-1]]
             coverage += (_coverage(*column, name, by_case) for column, by_case in zip(columns, draws, strict=True))
     return Suite(asked, tuple(coverage))
 
 
-def _coverage(test_type: TestType, rate: float | None, task: str, by_case: list[list[Changed]]) -> Coverage:
+def _coverage(combination: Combination, rate: float | None, task: str, by_case: list[list[Changed]]) -> Coverage:
     drawn = list(chain.from_iterable(by_case))
     words, edited_words = sum(one.words for one in drawn), sum(one.edited_words for one in drawn)
-    return Coverage(test_type.name, rate, task, len(by_case), sum(map(bool, by_case)), words, edited_words)
+    return Coverage(combination.name, rate, task, len(by_case), sum(map(bool, by_case)), words, edited_words)
 
 
 @contextmanager
@@ -86,21 +75,21 @@ class _Drawer:
         self._task, self._seed, self._level, self._few_shot = task, seed, level, few_shot
         self._latest: tuple[Case, Passage] | None = None
 
-    def draw(self, case: Case, test_type: TestType, rate: float | None, count: int) -> list[Changed]:
-        drawn = [changed for number in range(count) if (changed := self._draw_one(case, test_type, rate, number))]
+    def draw(self, case: Case, combination: Combination, rate: float | None, count: int) -> list[Changed]:
+        drawn = [changed for number in range(count) if (changed := self._draw_one(case, combination, rate, number))]
         if len(drawn) > 1 and len({(one.variant.input, one.variant.framing) for one in drawn}) == 1:
             return drawn[:1]  # Chance plays no part, and copies would pass for further evidence.
         return drawn
 
-    def _draw_one(self, case: Case, test_type: TestType, rate: float | None, number: int) -> Changed | None:
+    def _draw_one(self, case: Case, combination: Combination, rate: float | None, number: int) -> Changed | None:
         key = (self._seed, case.task, case.index, number)
         text, (edits, edited_words), words = case.input, Drawn(), 0
-        if test_type.perturbations:
-            text, (edits, edited_words), words = self._edit(case, test_type, rate or DEFAULT_RATE, key)
+        if combination.perturbations:
+            text, (edits, edited_words), words = self._edit(case, combination, rate or DEFAULT_RATE, key)
             if text == case.input:
                 return None
-        variant = Variant(case, test_type.name, text, case.target, rate, number, edits)
-        for change in test_type.prompt_changes:
+        variant = Variant(case, combination.name, text, case.target, rate, number, edits)
+        for change in combination.prompt_changes:
             if self._level != "none" and change.name in self._task.protection.rules_out:
                 return None
             changed = change.apply(variant, Setting(self._task, self._demonstrations, seeded(*key, change.name)))
@@ -109,19 +98,21 @@ class _Drawer:
             variant, words, edited_words = changed.variant, words + changed.words, edited_words + changed.edited_words
         return Changed(variant, words, edited_words)
 
-    def _edit(self, case: Case, test_type: TestType, rate: float, key: Sequence[str | int]) -> tuple[str, Drawn, int]:
+    def _edit(
+        self, case: Case, combination: Combination, rate: float, key: Sequence[str | int]
+    ) -> tuple[str, Drawn, int]:
         """The edited question, its edits, and how many words it has."""
         if self._latest is None or self._latest[0] is not case:
             self._latest = case, self._passage(case.input, case.target)
         passage = self._latest[1]
         try:
-            drawn = draw_edits(passage, test_type.perturbations, rate, key)
+            drawn = draw_edits(passage, combination.perturbations, rate, key)
             return apply_edits(case.input, drawn.edits), drawn, passage.marking.word_count
         except Exception as error:
-            if all(member.family != "custom" for member in test_type.perturbations):
+            if all(member.family != "custom" for member in combination.perturbations):
                 raise
             raise UsageError(
-                f"the perturbation {test_type.name} failed on {case.task} case {case.index} ({error!r}). "
+                f"the perturbation {combination.name} failed on {case.task} case {case.index} ({error!r}). "
                 "It is called as f(word, rng), reads word.text, and returns a string or None."
             ) from error
 

@@ -1,17 +1,20 @@
-"""Turns what a user asks for by name into test types."""
+"""Turns what a user asks for by name into perturbations and test types."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from bbh_robust.core.errors import UsageError, unknown
 from bbh_robust.core.plugins import find_plugin, plugin_names
-from bbh_robust.core.records import ORIGINAL, REPEAT
+from bbh_robust.core.records import ORIGINAL, REPEAT, TestType
 from bbh_robust.core.textfiles import read_text
 from bbh_robust.suite.prompt_changes import PROMPT_CHANGES, PromptChange
 from perturbations import CATALOGUE, Perturbation, with_lexicon
 from perturbations.catalogue import REFUSED
+from perturbations.lexicon import parse_lexicon
 
 DEFAULT_PERTURBATIONS = ("add_typo", "dyslexia_word_swap", "add_abbreviation", "add_ocr_typo")
 
@@ -31,10 +34,8 @@ _SEE = "bbh-robust list perturbations"
 
 
 @dataclass(frozen=True)
-class TestType:
-    """One column of a report: a perturbation, several applied together, or with no members the control."""
-
-    __test__ = False  # Its name would have pytest collect it.
+class Combination:
+    """A perturbation, or several that are applied together. The `repeat` control is the one with no members."""
 
     name: str
     perturbations: tuple[Perturbation, ...] = ()
@@ -43,6 +44,9 @@ class TestType:
     @property
     def rated(self) -> bool:
         return any(member.rated for members in (self.perturbations, self.prompt_changes) for member in members)
+
+    def test_types(self, rates: Sequence[float]) -> list[TestType]:
+        return [TestType(self.name, rate) for rate in rates] if self.rated else [TestType(self.name, None)]
 
 
 class Description(NamedTuple):
@@ -62,24 +66,45 @@ def describe_perturbations() -> list[Description]:
 
 def resolve_perturbations(
     names: Sequence[str | Perturbation | Callable[..., Any]], lexicons: Mapping[str, Path] | None = None
-) -> tuple[TestType, ...]:
-    """The test types that names, families and functions ask for, each once. `lexicons` adds to built-in ones."""
+) -> tuple[Combination, ...]:
+    """What these names, families and functions ask for, each once. `lexicons` adds to built-in ones."""
     extended = dict(_extend(name, path) for name, path in (lexicons or {}).items())
-    test_types: dict[str, TestType] = {}
+    combinations: dict[str, Combination] = {}
     requested: dict[str, object] = {}
     for request in _expand(names):
         if request == REPEAT:
-            test_type = TestType(REPEAT)
+            combination = Combination(REPEAT)
         elif isinstance(request, str):
             members = [_find(name) for name in _split_combination(request)]
-            test_type = _combine([extended.get(member.name, member) for member in members])
+            combination = _combine([extended.get(member.name, member) for member in members])
         else:
-            test_type = _combine([_custom(request)])
-        is_custom = any(member.family == "custom" for member in test_type.perturbations)
-        if requested.setdefault(test_type.name, request) != request and is_custom:
-            raise UsageError(f"two different perturbations are named '{test_type.name}'. Give each its own name.")
-        test_types.setdefault(test_type.name, test_type)
-    return tuple(test_types.values())
+            combination = _combine([_custom(request)])
+        is_custom = any(member.family == "custom" for member in combination.perturbations)
+        if requested.setdefault(combination.name, request) != request and is_custom:
+            raise UsageError(f"two different perturbations are named '{combination.name}'. Give each its own name.")
+        combinations.setdefault(combination.name, combination)
+    return tuple(combinations.values())
+
+
+def parse_test_type(text: str) -> TestType:
+    """Reads a test type as users name it, such as "typo" or "add_typo@0.1". With no rate it stands for every rate."""
+    parts = re.fullmatch(r"(?s)(.*?)(?:@([0-9]*\.?[0-9]+(?:e-[0-9]+)?))?", text)
+    assert parts  # The pattern matches any text.
+    names = [_BY_ALIAS[name].name if name in _BY_ALIAS else name for name in parts[1].split("+")]
+    return TestType("+".join(names), float(parts[2]) if parts[2] else None)
+
+
+def lexicon_digests(test_types: Iterable[TestType], lexicons: Mapping[str, Path]) -> dict[str, str | None]:
+    """For each perturbation of these test types, what identifies the words that the user added to it."""
+    digests: dict[str, str | None] = {name: None for each in test_types for name in each.perturbation.split("+")}
+    for name, path in lexicons.items():
+        full_name = parse_test_type(name).perturbation
+        if full_name in digests:
+            try:
+                digests[full_name] = sha256(repr(parse_lexicon(read_text(path))).encode()).hexdigest()[:12]
+            except (UsageError, ValueError):  # An old run may name a file that has gone since.
+                digests[full_name] = str(path)
+    return digests
 
 
 def _expand(requests: Sequence[Any]) -> Iterator[Any]:
@@ -124,7 +149,7 @@ def _custom(plugin: Any, name: str | None = None) -> Perturbation:
     return perturbation
 
 
-def _combine(members: Sequence[Member]) -> TestType:
+def _combine(members: Sequence[Member]) -> Combination:
     names = [member.name for member in members]
     name = "+".join(names)
     perturbations = tuple(member for member in members if isinstance(member, Perturbation))
@@ -132,7 +157,7 @@ def _combine(members: Sequence[Member]) -> TestType:
         raise UsageError(f"{name} names a perturbation twice. For more edits, raise --rate.")
     if sum(1 for perturbation in perturbations if perturbation.restyle) > 1:
         raise UsageError(f"{name} asks for two letter cases at once. Separate them with a comma.")
-    return TestType(name, perturbations, tuple(member for member in members if isinstance(member, PromptChange)))
+    return Combination(name, perturbations, tuple(member for member in members if isinstance(member, PromptChange)))
 
 
 def _extend(name: str, path: Path) -> tuple[str, Member]:

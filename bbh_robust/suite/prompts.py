@@ -71,10 +71,10 @@ _SHORT_KINDS = (AnswerKind.OPTION, AnswerKind.CHOICE, AnswerKind.NUMBER)
 
 
 class Prompter:
-    """Builds one style's requests."""
+    """Builds the requests of one arm."""
 
-    def __init__(self, style: str) -> None:
-        self._style = style
+    def __init__(self, style: str, system: str | None = None) -> None:
+        self._style, self._system = style, system
         self._last_prefix: tuple[tuple[str, Framing], str] | None = None
 
     def request(self, task: Task, variant: Variant, sample: int = 0) -> Request:
@@ -89,8 +89,9 @@ class Prompter:
             ending = separators.gap + wording.answer.format(_answer_form(task)) + "\nAnswer:"
         # A bare "Q" or a blank line would also fire inside an answer.
         stop = (separators.gap + separators.question.rstrip(),)
-        repeat = int(variant.perturbation == REPEAT)
-        return Request(prefix + variant.input + ending, self._room(task), stop, sample, repeat, len(prefix))
+        repeat = variant.repeat or int(variant.perturbation == REPEAT)
+        prompt = prefix + variant.input + ending
+        return Request(prompt, self._room(task), stop, sample, repeat, len(prefix), self._system)
 
     def _room(self, task: Task) -> int:
         if self._style.endswith("cot"):

@@ -1,31 +1,28 @@
 """Made-up runs, whose true rates and drops are known."""
 
-from dataclasses import replace
 from random import Random
 
-from bbh_robust.core.provenance import RunInfo, Signature
 from bbh_robust.core.records import ORIGINAL, Failure, Verdict
-
-SIGNATURE = Signature(
-    version="1.2.3",
-    dataset="bbh",
-    revision="abc123",
-    prompt="cot",
-    decoding={"m": {"temperature": 0}},
-    seed=0,
-    rates=(0.1,),
-    protect="strict",
-    variants=1,
-    samples=1,
-    extractor="auto",
-    metrics=("exact",),
-    expected="gold",
-)
+from bbh_robust.runs.info import RunInfo
+from bbh_robust.settings.model import Model
+from bbh_robust.settings.spec import Arm, Grading, Questions, RunSpec
 
 
-def run_info(coverage=(), usage=(), notices=(), partial=None, task_sizes=None, **signature):
-    signed = replace(SIGNATURE, **signature)
-    return RunInfo(signed, "2026-01-02T03:04:05Z", tuple(coverage), tuple(usage), notices, partial, task_sizes or {})
+def run_info(coverage=(), usage=(), notices=(), partial=None, task_sizes=None, decoding=None, **changes):
+    """`changes` are named as in the signature."""
+    deciding, *others = changes.pop("metrics", ("exact",))
+    arm = Arm(label="m", model=Model(name="m"), prompt=changes.pop("prompt", "cot"), samples=changes.pop("samples", 1))
+    grading = {name: changes.pop(name) for name in ("extractor", "expected") if name in changes}
+    questions = {"benchmark": changes.pop("dataset", "bbh"), "rate": changes.pop("rates", 0.1), "revision": "abc123"}
+    spec = RunSpec(
+        version=changes.pop("version", "1.2.3"),
+        questions=Questions(**questions | {"protect": "strict"} | changes),
+        arms=[arm],
+        grading=Grading(deciding_label=deciding, other_labels=others, **grading),
+    )
+    decoding = {"m": {"temperature": 0}} if decoding is None else decoding
+    facts = tuple(coverage), tuple(usage), notices, partial, task_sizes or {}
+    return RunInfo(spec, decoding, *facts, created="2026-01-02T03:04:05Z")
 
 
 def verdict(index, right, perturbation=ORIGINAL, *, model="m", task="navigate", **changes):

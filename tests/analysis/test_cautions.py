@@ -1,11 +1,12 @@
 import pytest
 
 from bbh_robust.analysis import Gate, GateRule
-from bbh_robust.benchmarks import load_dataset
 from bbh_robust.core.records import ORIGINAL, Exchange, Failure, Reply, Variant
-from bbh_robust.grading import Grader, GradingOptions
+from bbh_robust.grading import Grader
 from bbh_robust.reporting import summarize
+from bbh_robust.settings.options import GradingOptions
 from tests.analysis.runs import marks, run_info, simulate
+from tests.stages import load_dataset
 
 
 def warnings(verdicts, **info):
@@ -20,7 +21,7 @@ def always_a(dataset):
 
 
 @pytest.mark.parametrize(
-    "selection", [{"limit": 54}, {"limit": 1000}, {"tasks": ["hyperbaton"]}, {"tasks": ["navigate"], "limit": 20}]
+    "selection", [{"limit": 54}, {"limit": 1000}, {"task": ["hyperbaton"]}, {"task": ["navigate"], "limit": 20}]
 )
 def test_a_model_that_always_answers_a_is_at_chance_and_fails_the_gate(reference_data, selection):
     verdicts = always_a(load_dataset("bbh", data=reference_data / "bbh", **selection))
@@ -79,5 +80,4 @@ def test_notices():
 
     assert notices() == ()
     assert "answers may have changed" in notices(protect="none")[0]
-    assert "not BBH scores" in notices(dataset="mine.csv")[0]
     assert notices(dataset="fresh", notices=("These are not BBH scores.",)) == ("These are not BBH scores.",)

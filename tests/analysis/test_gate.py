@@ -2,6 +2,7 @@ import pytest
 
 from bbh_robust.analysis import Gate, GateRule
 from bbh_robust.core.provenance import Coverage, Usage
+from bbh_robust.core.records import TestType
 from bbh_robust.reporting import summarize
 from tests.analysis.runs import marks, run_info
 
@@ -28,12 +29,12 @@ def against(baseline, verdicts, **baseline_info):
         (GateRule(min_pass_rate=0.8), True),
         (GateRule(min_pass_rate=0.81), False),
         (GateRule(min_pass_rate=0), True),
-        (GateRule(min_pass_rate=0.9, perturbation="original"), True),
+        (GateRule(min_pass_rate=0.9, test_type=TestType("original", None)), True),
         (GateRule(min_pass_rate=0.9, task="snarks"), True),
         (GateRule(min_pass_rate=0.8, task="navigate"), False),
         (GateRule(max_drop=0.15), True),
         (GateRule(max_drop=0), False),
-        (GateRule(max_drop=0.15, task="navigate", perturbation="add_typo", model="m"), False),
+        (GateRule(max_drop=0.15, task="navigate", test_type=TestType("add_typo", None), model="m"), False),
     ],
 )
 def test_limits(rule, passes):
@@ -52,9 +53,9 @@ def test_the_minimum_holds_for_originals_and_for_every_model():
     [
         (GateRule(min_pass_rate=0, task="unknown"), {}),
         (GateRule(min_pass_rate=0, model="unknown"), {}),
-        (GateRule(max_drop=1, perturbation="unknown"), {}),
-        (GateRule(max_drop=1, perturbation="original"), {}),
-        (GateRule(min_pass_rate=0, perturbation="add_slangs"), {"coverage": [NO_SLANG]}),
+        (GateRule(max_drop=1, test_type=TestType("unknown", None)), {}),
+        (GateRule(max_drop=1, test_type=TestType("original", None)), {}),
+        (GateRule(min_pass_rate=0, test_type=TestType("add_slangs", None)), {"coverage": [NO_SLANG]}),
         (GateRule(min_pass_rate=0), {"coverage": [NO_SLANG], "verdicts": marks("11")}),
         (GateRule(min_pass_rate=0), {"verdicts": []}),
         (GateRule(min_pass_rate=0), {"verdicts": marks("11") + marks("xx", "add_typo")}),

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import pytest
 
-from bbh_robust.benchmarks import load_dataset
 from bbh_robust.benchmarks.bbeh.tasks import BBEH_TASKS
 from bbh_robust.core.records import ORIGINAL, Exchange, Reply, Variant
-from bbh_robust.grading import Grader, GradingOptions
-from bbh_robust.suite import build_suite, resolve_perturbations
+from bbh_robust.grading import Grader
+from bbh_robust.settings.options import GradingOptions
 from perturbations import Passage
+from tests.stages import build_suite, load_dataset
 
 # What decides each answer, found otherwise than the protection finds it.
 DECISIVE = {
@@ -87,8 +87,8 @@ def test_giving_the_target_passes_every_case(bbeh):
 @pytest.mark.parametrize("task", BBEH_TASKS)
 def test_the_core_perturbations_bite_and_spare_what_decides_the_answer(bbeh, task):
     cases = tuple(case for case in bbeh.cases if case.task == task)[::25]
-    core = resolve_perturbations(["typo", "dyslexia", "abbreviation", "ocr"])
-    suite = build_suite(replace(bbeh, cases=cases), core, rates=[1.0])
+    core = ["core"]
+    suite = build_suite(replace(bbeh, cases=cases), core, rate=[1.0])
     assert all(row.changed >= 0.75 * row.cases for row in suite.coverage)
     for variant in suite.variants:
         text = variant.case.input

@@ -6,12 +6,14 @@ from threading import Event
 
 import pytest
 
-from bbh_robust.benchmarks import download, load_dataset
-from bbh_robust.benchmarks import registry as loading
+from bbh_robust.benchmarks.bbh import loading
 from bbh_robust.benchmarks.published import fetching
 from bbh_robust.benchmarks.published.fetching import fetch
+from bbh_robust.benchmarks.published.loading import published
+from bbh_robust.benchmarks.registry import BENCHMARKS, download
 from bbh_robust.core.errors import DatasetUnavailableError, UsageError
 from tests.benchmarks.copies import mirror, release_of, small_bbh
+from tests.stages import load_dataset
 
 SECOND = "bbh/object_counting.json"
 
@@ -49,9 +51,10 @@ def test_a_download_is_cached_and_shows_no_progress_on_standard_output(upstream,
 def test_loading_downloads_on_first_need_and_then_works_offline(upstream, online, monkeypatch):
     with mirror(upstream) as server:
         release = release_of(upstream, server.url)
-        monkeypatch.setitem(loading._PUBLISHED, "bbh", (release, *loading._PUBLISHED["bbh"][1:]))
+        mirrored = published("bbh", "", loading.BBH_TASKS, release, loading._task_path, loading._read)
+        monkeypatch.setitem(BENCHMARKS, "bbh", mirrored)
         with pytest.raises(UsageError, match="Did you mean 'navigate'"):
-            load_dataset("bbh", tasks=["navigat"])
+            load_dataset("bbh", task=["navigat"])
         assert not server.requests
         first = load_dataset("bbh")
     monkeypatch.setenv("BBH_ROBUST_OFFLINE", "1")

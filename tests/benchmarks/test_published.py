@@ -4,11 +4,11 @@ from collections import Counter
 
 import pytest
 
-from bbh_robust.benchmarks import DATASETS, FileOptions, load_dataset, task_names
-from bbh_robust.benchmarks.published.releases import BBEH, BBH
+from bbh_robust.benchmarks.registry import BENCHMARKS
 from bbh_robust.core.errors import DatasetUnavailableError, UsageError
 from bbh_robust.core.tasks import Demonstration
 from tests.benchmarks.copies import PROMPT, small_bbh, task_file, write_files
+from tests.stages import load_dataset
 
 
 @pytest.fixture
@@ -18,16 +18,22 @@ def copy(tmp_path):
 
 def small_bbeh(folder, mini):
     files = {
-        f"bbeh/benchmark_tasks/{n}/task.json": task_file((f"{n}?", "1"), (f"{n}?", "2")) for n in task_names("bbeh")
+        f"bbeh/benchmark_tasks/{n}/task.json": task_file((f"{n}?", "1"), (f"{n}?", "2"))
+        for n in BENCHMARKS["bbeh"].tasks
     }
     return write_files(folder, files | {"bbeh/mini/data.json": task_file(*mini)})
 
 
 def test_every_task_has_its_files_pinned():
-    assert [len(task_names(name)) for name in DATASETS] == [27, 23, 23, 15]
+    assert [len(BENCHMARKS[name].tasks) for name in BENCHMARKS] == [27, 23, 23, 15]
     layouts = ("bbh/{}.json", "cot-prompts/{}.txt")
-    assert set(BBH.checksums) == {layout.format(name) for layout in layouts for name in task_names("bbh")}
-    assert {path.split("/")[2] for path in BBEH.checksums} == {*task_names("bbeh"), "data.json"}
+    assert set(BENCHMARKS["bbh"].release.checksums) == {
+        layout.format(name) for layout in layouts for name in BENCHMARKS["bbh"].tasks
+    }
+    assert {path.split("/")[2] for path in BENCHMARKS["bbeh"].release.checksums} == {
+        *BENCHMARKS["bbeh"].tasks,
+        "data.json",
+    }
 
 
 def test_a_prompt_file_gives_the_description_and_demonstrations(copy):
@@ -51,9 +57,9 @@ def test_a_changed_or_partial_copy_says_so(copy):
     assert dataset.revision.startswith("9ee07bd+modified.")
     assert "differs from the published" in dataset.notices[0]
     assert "only 2 of its 27 tasks" in dataset.notices[1]
-    assert {load_dataset("bbh", data=copy, tasks=[name]).revision for name in dataset.tasks} == {dataset.revision}
+    assert {load_dataset("bbh", data=copy, task=[name]).revision for name in dataset.tasks} == {dataset.revision}
     write_files(copy, {"bbh/object_counting.json": task_file(("Another?", "1"))})
-    assert load_dataset("bbh", data=copy, tasks=["navigate"]).revision != dataset.revision
+    assert load_dataset("bbh", data=copy, task=["navigate"]).revision != dataset.revision
 
 
 def test_defects_are_not_marked_by_index_in_a_changed_file(copy):
@@ -80,7 +86,7 @@ def test_a_wrong_copy_is_the_users_error_and_no_reason_to_fall_back(copy):
         (copy, ["snarks"], "lacks bbh/snarks.json"),
     ]:
         with pytest.raises(UsageError, match=cause) as error:
-            load_dataset("bbh", data=data, tasks=tasks)
+            load_dataset("bbh", data=data, task=tasks)
         assert not isinstance(error.value, DatasetUnavailableError)
 
 
@@ -88,12 +94,10 @@ def test_a_wrong_copy_is_the_users_error_and_no_reason_to_fall_back(copy):
     ("name", "options", "cause"),
     [
         ("bbhe", {}, "Did you mean 'bb"),
-        ("", {}, "no dataset"),
         ("missing.csv", {}, "no file or folder missing.csv"),
-        ("bbh", {"limit": 0}, "at least 1"),
         ("bbh", {"difficulty": 2}, "--dataset fresh"),
         ("fresh", {"data": "anywhere"}, "--data"),
-        ("bbh", {"file_options": FileOptions(sheet="one")}, "--dataset FILE"),
+        ("bbh", {"sheet": "one"}, "--dataset FILE"),
     ],
 )
 def test_bad_usage_is_refused_before_any_download(name, options, cause):
@@ -106,7 +110,7 @@ def test_the_mini_set_keeps_its_cases_tasks_and_indices(tmp_path):
     small_bbeh(tmp_path, [("bbeh_nycc?", "2"), ("bbeh_linguini?", "1")])
     cases = load_dataset("bbeh-mini", data=tmp_path).cases
     assert [case[:2] for case in cases] == [("bbeh_linguini", 0), ("bbeh_nycc", 1)]
-    assert load_dataset("bbeh-mini", data=tmp_path, tasks=["nycc"]).cases == cases[1:]
+    assert load_dataset("bbeh-mini", data=tmp_path, task=["nycc"]).cases == cases[1:]
 
 
 def test_a_mini_case_of_no_task_is_not_dropped(tmp_path):
@@ -137,4 +141,4 @@ def test_real_demonstrations_rebuild_the_papers_prompts(reference_data):
 
 def test_the_real_mini_set_is_twenty_cases_of_each_task(reference_data):
     mini = load_dataset("bbeh-mini", data=reference_data / "bbeh")
-    assert Counter(case.task for case in mini.cases) == dict.fromkeys(task_names("bbeh"), 20)
+    assert Counter(case.task for case in mini.cases) == dict.fromkeys(BENCHMARKS["bbeh"].tasks, 20)

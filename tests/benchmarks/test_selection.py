@@ -4,10 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bbh_robust.benchmarks import Dataset, load_dataset, task_names
+from bbh_robust.benchmarks.benchmark import Dataset
+from bbh_robust.benchmarks.registry import BENCHMARKS
 from bbh_robust.benchmarks.selection import select_cases, select_tasks
 from bbh_robust.core.records import Case
 from bbh_robust.core.tasks import AnswerKind, Task
+from tests.stages import load_dataset
 
 
 def dataset_of(sizes):
@@ -46,12 +48,12 @@ def test_a_limit_samples_the_whole_of_a_task_whatever_else_is_selected():
     ],
 )
 def test_tasks_are_named_loosely_and_come_in_the_datasets_order(dataset, asked, expected):
-    assert select_tasks(task_names(dataset), asked) == expected
+    assert select_tasks(BENCHMARKS[dataset].tasks, asked) == expected
 
 
 def test_a_limit_says_how_many_fresh_cases_to_make():
-    assert len(load_dataset("fresh", tasks=["navigate"]).cases) == 250
-    more = load_dataset("fresh", tasks=["navigate", "web_of_lies"], limit=601, seed=3)
+    assert len(load_dataset("fresh", task=["navigate"]).cases) == 250
+    more = load_dataset("fresh", task=["navigate", "web_of_lies"], limit=601, seed=3)
     assert Counter(case.task for case in more.cases) == more.task_sizes == {"navigate": 301, "web_of_lies": 300}
-    assert set(load_dataset("fresh", tasks=["navigate"], limit=7, seed=3).cases) < set(more.cases)
+    assert set(load_dataset("fresh", task=["navigate"], limit=7, seed=3).cases) < set(more.cases)
     assert len(load_dataset("fresh", limit=2).tasks) == 2

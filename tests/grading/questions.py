@@ -2,7 +2,8 @@
 
 from bbh_robust.core.records import ORIGINAL, Case, Exchange, Reply, Variant
 from bbh_robust.core.tasks import AnswerKind, Task
-from bbh_robust.grading import Grader, GradingOptions
+from bbh_robust.grading import Grader
+from bbh_robust.settings.options import GradingOptions
 
 OPTION = Task("option", AnswerKind.OPTION)
 YES_NO = Task("yes_no", AnswerKind.CHOICE, ("Yes", "No"))

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from bbh_robust.core.errors import UsageError
 from bbh_robust.core.records import Failure
-from bbh_robust.grading import Grader, GradingOptions
+from bbh_robust.grading import Grader
 from bbh_robust.grading.distances import EMBEDDING_DISTANCES, STRING_DISTANCES
+from bbh_robust.settings.options import GradingOptions
 from tests.grading import questions as q
 from tests.grading.questions import exchange, grade, verdict_on
 
@@ -54,19 +55,19 @@ def exchanges(rows):
 
 @pytest.mark.parametrize("distance", STRING_DISTANCES)
 def test_no_threshold_lets_another_answer_pass(distance):
-    verdicts = grade(*exchanges(OTHER_ANSWERS), metrics=("string",), distance=(distance,), threshold=1)
+    verdicts = grade(*exchanges(OTHER_ANSWERS), metric=("string",), distance=(distance,), threshold=1)
     assert [row for row, verdict in zip(OTHER_ANSWERS, verdicts, strict=True) if verdict.passed is not False] == []
 
 
 @pytest.mark.parametrize("row", MISSPELLINGS, ids=lambda row: row[2])
 def test_a_misspelling_passes_and_exact_match_says_that_it_would_not(row):
-    (verdict,) = grade(*exchanges([row]), metrics=("string",))
+    (verdict,) = grade(*exchanges([row]), metric=("string",))
     assert (verdict.metrics, verdict.failure) == ({"string": True, "exact": False}, None)
     assert verdict.parsed_answer == row[2]
 
 
 def test_the_threshold_is_the_greatest_distance_that_passes():
-    options = {"metrics": ("string",), "distance": ("Levenshtein",)}
+    options = {"metric": ("string",), "distance": ("Levenshtein",)}
     passed = [verdict_on(q.TEXT, "Valparaizo", "Valparaiso", threshold=t, **options).passed for t in (0.09, 0.1)]
     assert passed == [False, True]
     assert Grader(GradingOptions(**options), q.TASKS).metric_labels == ("string(levenshtein, 0.2)",)
@@ -74,7 +75,7 @@ def test_the_threshold_is_the_greatest_distance_that_passes():
 
 @given(st.text("abc 12,.-", min_size=1), st.sampled_from(list(STRING_DISTANCES)))
 def test_no_distance_fails_an_exact_match(text, distance):
-    verdict = verdict_on(q.TEXT, text.upper() + ".", text, metrics=("string",), distance=(distance,), threshold=0)
+    verdict = verdict_on(q.TEXT, text.upper() + ".", text, metric=("string",), distance=(distance,), threshold=0)
     assert verdict.passed or not verdict.metrics["exact"]
 
 
@@ -111,14 +112,14 @@ def embedding_server(monkeypatch):
 @pytest.mark.parametrize("distance", EMBEDDING_DISTANCES)
 def test_a_provider_embeds_each_distinct_text_once_in_one_batch(embedding_server, distance):
     replies = [exchange(q.TEXT, reply, "car") for reply in ["automobile", "pear", "Car"] * 200]
-    verdicts = grade(*replies, metrics=("embedding",), distance=(distance,), embedding_model="openai:e")
+    verdicts = grade(*replies, metric=("embedding",), distance=(distance,), embedding_model="openai:e")
     assert [verdict.passed for verdict in verdicts] == [True, False, True] * 200
     assert embedding_server == [["automobile", "car", "pear"]]
 
 
 def test_a_providers_error_excludes_only_what_needed_it_and_hides_the_key(embedding_server):
     replies = [exchange(q.TEXT, reply, "car") for reply in ("refused", "car")]
-    refused, exact = grade(*replies, metrics=("embedding",), embedding_model="openai/e")
+    refused, exact = grade(*replies, metric=("embedding",), embedding_model="openai/e")
     assert (refused.passed, refused.failure, exact.passed) == (None, Failure.ADAPTER_ERROR, True)
     assert "bad key [key]" in refused.note
 
@@ -127,17 +128,17 @@ def test_a_providers_error_excludes_only_what_needed_it_and_hides_the_key(embedd
 def test_an_unusable_provider_is_refused_at_once(monkeypatch, model, message):
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
     with pytest.raises(UsageError, match=message):
-        Grader(GradingOptions(("embedding",), embedding_model=model), q.TASKS)
+        Grader(GradingOptions(metric=("embedding",), embedding_model=model), q.TASKS)
 
 
 def test_a_local_model_names_the_missing_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
     with pytest.raises(UsageError, match="'local' extra"):
-        Grader(GradingOptions(("embedding",)), q.TASKS)
+        Grader(GradingOptions(metric=("embedding",)), q.TASKS)
 
 
 def test_the_real_embedding_model_passes_a_synonym_and_no_other_answer():
     pytest.importorskip("sentence_transformers")
     others = [*OTHER_ANSWERS, (q.TEXT, "?", "Austria", "Australia"), (q.TEXT, "?", "north", "south")]
-    verdicts = grade(*exchanges([(q.TEXT, "?", "automobile", "car"), *others]), metrics=("embedding",))
+    verdicts = grade(*exchanges([(q.TEXT, "?", "automobile", "car"), *others]), metric=("embedding",))
     assert [verdict.passed for verdict in verdicts] == [True] + [False] * len(others)

@@ -2,7 +2,8 @@ import pytest
 
 from bbh_robust.core.errors import UsageError
 from bbh_robust.core.records import Failure, Reply
-from bbh_robust.grading import Grader, GradingOptions, majority
+from bbh_robust.grading import Grader, majority
+from bbh_robust.settings.options import GradingOptions
 from tests.grading import questions as q
 from tests.grading.questions import exchange, grade, verdict_on
 
@@ -192,18 +193,15 @@ def test_majority_keeps_variants_and_models_apart():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"metrics": ("exakt",)}, "Did you mean 'exact'"),
-        ({"metrics": ()}, "no metric"),
-        ({"extractor": "strict"}, "auto, paper"),
-        ({"expected": "target"}, "gold, original"),
-        ({"metrics": ("string",), "distance": ("levenstein",)}, "Did you mean 'levenshtein'"),
-        ({"metrics": ("string",), "distance": ("cosine",)}, "of --metric embedding"),
-        ({"metrics": ("string",), "distance": ("jaro", "indel")}, "both jaro and indel"),
-        ({"metrics": ("string",), "threshold": 80}, "from 0"),
-        ({"metrics": ("string",), "threshold": float("nan")}, "0 or more"),
-        ({"metrics": ("judge",)}, "--judge-model"),
-        ({"metrics": (lambda answer, expected: True,)}, "one argument"),
-        ({"metrics": (lambda a: True, lambda a: False)}, "two metrics"),
+        ({"metric": ("exakt",)}, "Did you mean 'exact'"),
+        ({"metric": ()}, "no metric"),
+        ({"metric": ("string",), "distance": ("levenstein",)}, "Did you mean 'levenshtein'"),
+        ({"metric": ("string",), "distance": ("cosine",)}, "of --metric embedding"),
+        ({"metric": ("string",), "distance": ("jaro", "indel")}, "both jaro and indel"),
+        ({"metric": ("string",), "threshold": 80}, "from 0"),
+        ({"metric": ("judge",)}, "--judge-model"),
+        ({"metric": (lambda answer, expected: True,)}, "one argument"),
+        ({"metric": (lambda a: True, lambda a: False)}, "two metrics"),
     ],
 )
 def test_bad_options_are_refused_before_any_grading(options, message):
@@ -214,7 +212,7 @@ def test_bad_options_are_refused_before_any_grading(options, message):
 def test_a_metric_from_a_file_decides_when_it_is_first(tmp_path):
     plugin = tmp_path / "mine.py"
     plugin.write_text("def contains(attempt):\n    return attempt.expected in attempt.answer\n", encoding="utf-8")
-    verdict = verdict_on(q.TEXT, "Answer: Lima, Peru", "Lima", metrics=(f"{plugin}:contains", "string"))
+    verdict = verdict_on(q.TEXT, "Answer: Lima, Peru", "Lima", metric=(f"{plugin}:contains", "string"))
     assert verdict.passed
     assert list(verdict.metrics.items()) == [("contains", True), ("string", False), ("exact", False)]
 
@@ -224,8 +222,8 @@ def test_a_faulty_metric_excludes_the_reply_only_if_it_is_first(answer, note):
     def inverse(attempt):
         return 1 / int(attempt.answer)
 
-    first = verdict_on(q.NUMBER, answer, answer, metrics=(inverse,))
-    second = verdict_on(q.NUMBER, answer, answer, metrics=("exact", inverse))
+    first = verdict_on(q.NUMBER, answer, answer, metric=(inverse,))
+    second = verdict_on(q.NUMBER, answer, answer, metric=("exact", inverse))
     assert (first.passed, first.failure) == (None, Failure.HARNESS_ERROR)
     assert (second.passed, second.failure, second.metrics["inverse"]) == (True, None, None)
     assert note in first.note

@@ -9,10 +9,11 @@ from statistics import fmean
 
 import pytest
 
-from bbh_robust.benchmarks import load_dataset
 from bbh_robust.core.records import ORIGINAL, Exchange, Reply, Variant
-from bbh_robust.grading import Grader, GradingOptions
+from bbh_robust.grading import Grader
 from bbh_robust.runs.reply_files import read_replies
+from bbh_robust.settings.options import GradingOptions
+from tests.stages import load_dataset
 
 
 @cache
@@ -66,7 +67,7 @@ def test_codex_gets_its_published_scores(reference_data, style, published_mean):
 def test_a_distance_passes_none_of_codexs_wrong_answers(reference_data, metric):
     if metric == "embedding":
         pytest.importorskip("sentence_transformers")
-    verdicts = verdicts_of(reference_data, codex("direct"), metrics=(metric,))
+    verdicts = verdicts_of(reference_data, codex("direct"), metric=(metric,))
     assert [verdict for verdict in verdicts if verdict.passed != verdict.metrics["exact"]] == []
 
 

@@ -12,10 +12,11 @@ from bbh_robust.analysis import Result
 from bbh_robust.analysis.comparison import Gap
 from bbh_robust.analysis.metrics import MetricResult
 from bbh_robust.analysis.ranking import Difference, Standing
-from bbh_robust.core.provenance import Signature, Usage
+from bbh_robust.core.provenance import Usage
 from bbh_robust.reporting import compare, summarize, write_comparison, write_reports
 from bbh_robust.reporting.cautions import Caution
 from bbh_robust.reporting.gate import GateCheck
+from bbh_robust.runs.info import Signature
 from tests.analysis.runs import marks, run_info
 from tests.reporting.runs import MARKUP, SHAPES, Exchanges, explanation, summarised
 
@@ -47,7 +48,7 @@ def test_every_shape_of_run_gives_files_that_parse_and_carry_the_signature(tmp_p
 @pytest.mark.parametrize(
     ("info", "notice"),
     [
-        ({"dataset": "fresh"}, "not BBH scores"),
+        ({"notices": ("These are not BBH scores.",)}, "not BBH scores"),
         ({"partial": "It was interrupted."}, "Partial run"),
         ({"protect": "none"}, "answers may have changed"),
     ],

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from bbh_robust.benchmarks import Dataset
+from bbh_robust.benchmarks.benchmark import Dataset
 from bbh_robust.core.errors import UsageError
 from bbh_robust.core.records import Case, Failure, Reply
 from bbh_robust.core.tasks import AnswerKind, Task

@@ -5,7 +5,7 @@ import pytest
 
 import bbh_robust
 from bbh_robust import UsageError
-from bbh_robust.runs import read_run
+from bbh_robust.runs.folder import read_run
 from tests.product import SMALL
 
 QUESTIONS = {"dataset": "fresh", "limit": 45, "perturb": "typo,randomize_options", "rate": (0.1, 0.3), "quiet": True}

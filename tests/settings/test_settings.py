@@ -7,11 +7,19 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from bbh_robust.core.errors import UsageError
-from bbh_robust.settings import Options, Settings
+from bbh_robust.settings.keywords import Options
 from bbh_robust.settings.loading import load_settings
-from bbh_robust.suite import DEFAULT_RATE, resolve_perturbations
+from bbh_robust.settings.options import Settings
+from bbh_robust.settings.resolving import resolve
+from bbh_robust.settings.spec import RunSpec
+from bbh_robust.suite.names import resolve_perturbations
+from perturbations.engine import DEFAULT_RATE
 
 EXAMPLES = sorted(Path(__file__).parents[2].glob("configs/*.yaml"))
+
+
+def models(settings):
+    return [arm.model for arm in resolve(settings).arms]
 
 
 @pytest.fixture
@@ -41,15 +49,22 @@ def test_the_help_tells_the_real_default_rate():
 def test_options_win_over_the_config_and_a_models_own_over_the_shared(config):
     text = "seed: 3\nmax-tokens: 10\nparams: {a: 1}\n"
     text += "model:\n- one\n- {name: two, max_tokens: 20, system: Hi, params: {b: 2}}"
-    assert [(m.max_tokens, m.params) for m in config(text).models()] == [(10, {"a": 1}), (20, {"a": 1, "b": 2})]
+    assert [(m.max_tokens, m.params) for m in models(config(text))] == [(10, {"a": 1}), (20, {"a": 1, "b": 2})]
     chosen = config(text, seed="0", max_tokens="30", model=["two"])
-    assert (chosen.seed, [(m.name, m.max_tokens, m.system) for m in chosen.models()]) == (0, [("two", 30, "Hi")])
+    assert (chosen.seed, [(a.label, a.model.max_tokens, a.system) for a in resolve(chosen).arms]) == (
+        0,
+        [("two", 30, "Hi")],
+    )
 
 
 def test_a_key_goes_only_to_the_address_that_it_was_named_with(config):
     text = "api_base: http://a/v1\napi_key_env: KEY\n"
-    text += "model: [one, {name: two, api_base: 'http://b/v1'}]\njudge_model: three"
-    assert [model.api_key_env for model in (*config(text).models(), config(text).judge())] == ["KEY", None, None]
+    text += "model: [one, {name: two, api_base: 'http://b/v1'}]\njudge_model: three\nmetric: judge"
+    assert [model.api_key_env for model in (*models(config(text)), resolve(config(text)).grading.judge)] == [
+        "KEY",
+        None,
+        None,
+    ]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
@@ -68,6 +83,13 @@ def test_a_config_is_read_as_people_save_it(config, encoding):
         ("seed: 1\nseed: 2", "line 2: 'seed' is set twice"),
         ("limit: yes", "must be a number"),
         ("rate: .nan", "rate"),
+        ("rate: 0", "rate"),
+        ("limit: 0", "limit"),
+        ("variants: 0", "variants"),
+        ("protect: loose", "protect"),
+        ("extractor: strict", "'auto' or 'paper'"),
+        ("expected: target", "'gold' or 'original'"),
+        ("threshold: .nan", "threshold"),
         ("model: [a, a]", "given twice"),
         ("shard: 5/4", "I at most N"),
         ("model:\n\t- a", "not tabs"),
@@ -118,5 +140,5 @@ values = st.recursive(
 @given(st.dictionaries(st.sampled_from(list(Settings.model_fields)), values, max_size=2))
 def test_any_config_is_refused_or_survives_being_saved(config, content):
     with suppress(UsageError):
-        loaded = config(yaml.safe_dump(content, sort_keys=False))
-        assert Settings.model_validate(loaded.model_dump(mode="json", exclude_unset=True)).models() == loaded.models()
+        saved = resolve(config(yaml.safe_dump(content, sort_keys=False))).model_dump(mode="json")
+        assert RunSpec.model_validate(saved).model_dump(mode="json") == saved

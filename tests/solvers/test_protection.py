@@ -2,12 +2,12 @@
 
 import pytest
 
-from bbh_robust.benchmarks.fresh import DEFAULT_DIFFICULTY, DIFFICULTIES, FRESH_TASKS, generate
+from bbh_robust.benchmarks.fresh.generation import DEFAULT_DIFFICULTY, DIFFICULTIES, FRESH_TASKS, generate
 from bbh_robust.benchmarks.fresh.wording import PEOPLE
-from bbh_robust.suite import build_suite, resolve_perturbations
 from perturbations import Edit, apply_edits, editable_words
 from perturbations.options import option_target
 from tests.solvers import solve
+from tests.stages import build_suite
 
 NOISE = ["add_typo", "dyslexia_word_swap", "add_abbreviation", "add_ocr_typo"]
 WITH_OPTIONS = ("geometric", "logical", "temporal", "tracking")
@@ -22,9 +22,7 @@ def dataset(request):
 
 
 def variants(dataset, *names):
-    suite = build_suite(
-        dataset, resolve_perturbations(names), seed=0, rates=[1.0], protect="strict", variants=1, few_shot=False
-    )
+    suite = build_suite(dataset, names, seed=0, rate=[1.0], protect="strict")
     return [variant for variant in suite.variants if variant.perturbation != "original"]
 
 

@@ -1,7 +1,7 @@
 from bbh_robust.benchmarks.benchmark import Dataset
 from bbh_robust.core.records import ORIGINAL, Case
 from bbh_robust.core.tasks import AnswerKind, Task
-from bbh_robust.suite import build_suite, resolve_perturbations
+from tests.stages import build_suite
 
 QUIZ = Task("quiz", AnswerKind.OPTION)
 
@@ -12,7 +12,7 @@ def dataset_of(*questions, task=QUIZ, target="(A)"):
 
 
 def perturbed(dataset, *names, **options):
-    suite = build_suite(dataset, resolve_perturbations(names), **options)
+    suite = build_suite(dataset, names, **options)
     return [variant for variant in suite.variants if variant.perturbation != ORIGINAL]
 
 

@@ -5,9 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from bbh_robust.benchmarks import load_dataset
-from bbh_robust.suite import build_suite, resolve_perturbations
 from perturbations import apply_edits
+from tests.stages import build_suite, load_dataset
 from tests.suite.helpers import perturbed
 
 NOISE = "core,add_misspelling,add_speech_to_text_typo,add_slangs,adjective_synonym_swap,add_homoglyphs"
@@ -58,7 +57,7 @@ KEY_WORDS = {
 
 @pytest.fixture(scope="module")
 def bbh(reference_data):
-    return load_dataset("bbh", data=reference_data / "bbh", progress=False)
+    return load_dataset("bbh", data=reference_data / "bbh")
 
 
 @pytest.fixture(scope="module")
@@ -75,7 +74,7 @@ def payload(variant, text):
 
 @pytest.mark.parametrize("rate", [0.1, 1])
 def test_noise_changes_nothing_that_decides_an_answer(sample, rate):
-    for variant in perturbed(sample, NOISE, rates=[rate]):
+    for variant in perturbed(sample, NOISE, rate=[rate]):
         names = set(re.findall(r"(?<=[a-z,] )[A-Z][a-z]+", variant.case.input)) - {"The", "In", "Is", "If", "It", "We"}
         assert all(variant.input.count(name) >= variant.case.input.count(f"{name} ") for name in names), variant
         for pattern in [*EVERYWHERE, KEY_WORDS.get(variant.case.task, "$^")]:
@@ -87,18 +86,18 @@ def test_no_perturbation_changes_a_payload(sample, level):
     with_payload = replace(
         sample, cases=tuple(case for case in sample.cases if case.task in (*PAYLOADS, "movie_recommendation"))
     )
-    for variant in perturbed(with_payload, "all", rates=[1], protect=level):
+    for variant in perturbed(with_payload, "all", rate=[1], protect=level):
         assert payload(variant, variant.input) == payload(variant, variant.case.input), variant
         assert apply_edits(variant.case.input, variant.edits) == variant.input
 
 
 def test_the_core_four_change_every_case_that_has_prose(bbh):
-    for row in build_suite(bbh, resolve_perturbations(["core"])).coverage:
+    for row in build_suite(bbh, ["core"]).coverage:
         has_prose = row.task not in ("boolean_expressions", "multistep_arithmetic_two")
         assert row.changed == (row.cases if has_prose else 0), row
 
 
 def test_protection_leaves_room_for_a_high_rate(bbh):
     causal = replace(bbh, cases=tuple(case for case in bbh.cases if case.task == "causal_judgement"))
-    [row] = build_suite(causal, resolve_perturbations(["add_typo"]), rates=[0.3]).coverage
+    [row] = build_suite(causal, ["add_typo"], rate=[0.3]).coverage
     assert row.edited_words / row.words == pytest.approx(0.3, abs=0.01)

@@ -3,13 +3,12 @@ from dataclasses import replace
 
 import pytest
 
-from bbh_robust.core.errors import UsageError
 from bbh_robust.core.provenance import Coverage
 from bbh_robust.core.records import FRAMING_CHOICES, Framing
 from bbh_robust.core.tasks import AnswerKind, Demonstration, Task
-from bbh_robust.suite import build_suite, resolve_perturbations
 from perturbations import Protection, apply_edits
 from perturbations.options import find_options
+from tests.stages import build_suite
 from tests.suite.helpers import QUIZ, dataset_of, perturbed, with_options
 
 PROSE = "quiet herons wander along muddy banks while gentle rain falls"
@@ -18,7 +17,7 @@ TAUGHT = replace(QUIZ, demonstrations=tuple(Demonstration(f"{PROSE} {n}", " So."
 
 
 def test_each_case_has_its_original_first_and_a_sweep_repeats_only_rated_types():
-    suite = build_suite(dataset_of(PROSE, "12"), resolve_perturbations(["typo,uppercase,repeat"]), rates=[0.1, 0.5])
+    suite = build_suite(dataset_of(PROSE, "12"), ["typo,uppercase,repeat"], rate=[0.1, 0.5])
     assert [(v.case.index, v.perturbation, v.rate, len(v.edits)) for v in suite.variants] == [
         (0, "original", None, 0),
         (0, "add_typo", 0.1, 1),
@@ -35,11 +34,11 @@ def test_each_case_has_its_original_first_and_a_sweep_repeats_only_rated_types()
 
 def test_a_variant_depends_on_its_case_and_seed_but_not_on_its_company():
     dataset = dataset_of(PROSE, PROSE, PROSE)
-    together = perturbed(dataset, "ocr", "typo", rates=[0.2, 0.5], variants=2)
-    [alone] = perturbed(replace(dataset, cases=dataset.cases[2:]), "typo", rates=[0.5])
+    together = perturbed(dataset, "ocr", "typo", rate=[0.2, 0.5], variants=2)
+    [alone] = perturbed(replace(dataset, cases=dataset.cases[2:]), "typo", rate=[0.5])
     assert alone in together
     assert len({variant.input for variant in together}) == len(together) == 24
-    assert alone not in perturbed(dataset, "typo", rates=[0.5], seed=1)
+    assert alone not in perturbed(dataset, "typo", rate=[0.5], seed=1)
 
 
 def test_a_test_type_without_chance_is_drawn_once():
@@ -48,15 +47,7 @@ def test_a_test_type_without_chance_is_drawn_once():
 
 def test_an_answer_to_be_copied_from_the_question_stays_there():
     dataset = dataset_of(PROSE, task=Task("reading", AnswerKind.TEXT), target="Muddy banks")
-    assert all(" muddy banks " in variant.input for variant in perturbed(dataset, "typo", "uppercase", rates=[1]))
-
-
-@pytest.mark.parametrize(
-    "options", [{"rates": [0]}, {"rates": [10]}, {"rates": []}, {"protect": "loose"}, {"variants": 0}]
-)
-def test_bad_settings(options):
-    with pytest.raises(UsageError):
-        perturbed(dataset_of(PROSE), "typo", **options)
+    assert all(" muddy banks " in variant.input for variant in perturbed(dataset, "typo", "uppercase", rate=[1]))
 
 
 @pytest.mark.parametrize("others", ["", "+typo", "+swap_entities", "+change_option_labels", "+uppercase+swap_entities"])

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bbh_robust.core.records import ORIGINAL, Variant
 from bbh_robust.core.tasks import Demonstration
-from bbh_robust.suite import describe_perturbations, resolve_perturbations
+from bbh_robust.suite.names import describe_perturbations, resolve_perturbations
 from bbh_robust.suite.prompts import Prompter
 from perturbations import Protection
 from tests.suite.helpers import QUIZ, dataset_of, perturbed
@@ -28,7 +28,7 @@ OPTIONS = "Who?\n(A) heron\n(B) wren"
 def example(name, family):
     """The question as perturbed, or for the prompt family the whole prompt."""
     dataset = dataset_of(OPTIONS if family == "prompt" else QUESTION, task=TASK)
-    [variant] = perturbed(dataset, name, rates=[0.2], few_shot=True)
+    [variant] = perturbed(dataset, name, rate=[0.2], few_shot=True)
     return shown(variant, family)
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from bbh_robust.core import plugins
 from bbh_robust.core.errors import UsageError
-from bbh_robust.suite import DEFAULT_PERTURBATIONS, describe_perturbations, resolve_perturbations
+from bbh_robust.suite.names import DEFAULT_PERTURBATIONS, describe_perturbations, resolve_perturbations
 from tests.suite.helpers import dataset_of, perturbed
 
 

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from bbh_robust.benchmarks import load_dataset
 from bbh_robust.core.records import FRAMING_CHOICES, ORIGINAL, Framing, Variant
 from bbh_robust.suite.prompts import PROMPT_STYLES, Prompter
+from tests.stages import load_dataset
 
 DIFFERENT_IN_THE_PAPER = {"date_understanding", "snarks", "tracking_shuffled_objects_three_objects"}
 
@@ -42,7 +42,7 @@ def test_three_shot_prompts_are_the_papers(reference_data, style):
     ],
 )
 def test_zero_shot_cot_tells_the_form_of_the_answer(task, form):
-    dataset = load_dataset("fresh", tasks=[task], limit=1)
+    dataset = load_dataset("fresh", task=[task], limit=1)
     instruction = request(dataset, dataset.cases[0], "zero-shot-cot").prompt.removeprefix(dataset.cases[0].input)
     assert form in instruction
     assert "Answer: <answer>" in instruction
@@ -50,7 +50,7 @@ def test_zero_shot_cot_tells_the_form_of_the_answer(task, form):
 
 @pytest.mark.parametrize("style", PROMPT_STYLES)
 def test_every_framing_is_another_prompt_around_the_same_question(style):
-    dataset = load_dataset("fresh", tasks=["navigate"], limit=1)
+    dataset = load_dataset("fresh", task=["navigate"], limit=1)
     case, choices = dataset.cases[0], range(FRAMING_CHOICES)
     requests = [request(dataset, case, style, wording=a, separators=b) for a in choices for b in choices]
     assert len({each.prompt for each in requests}) == FRAMING_CHOICES**2
@@ -58,7 +58,7 @@ def test_every_framing_is_another_prompt_around_the_same_question(style):
 
 
 def test_demonstrations_keep_their_answers_when_moved_and_edited():
-    dataset = load_dataset("fresh", tasks=["object_counting"], limit=1)
+    dataset = load_dataset("fresh", task=["object_counting"], limit=1)
     answers = [shown.answer for shown in dataset.tasks["object_counting"].demonstrations]
     prompt = request(
         dataset, dataset.cases[0], "direct", demonstration_order=(2, 0, 1), demonstration_inputs=tuple("xyz")

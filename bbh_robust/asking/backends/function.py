@@ -10,7 +10,7 @@ from bbh_robust.asking.backends.contract import Price, PromptError
 from bbh_robust.asking.backends.http_errors import brief
 from bbh_robust.asking.backends.threads import in_thread
 from bbh_robust.core.records import Reply, Request
-from bbh_robust.settings import Model
+from bbh_robust.settings.model import Model
 
 # Set by `run_async`: a user's async client may be bound to the loop that it was made in.
 callers_loop: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("callers_loop", default=None)

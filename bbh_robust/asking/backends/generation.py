@@ -15,7 +15,7 @@ from bbh_robust.asking.backends.cpu_kernels import use_fastest_kernels
 from bbh_robust.asking.backends.http_errors import brief
 from bbh_robust.asking.backends.prefix_cache import CACHE_ARGUMENT, PrefixCache, can_share_prefix, common_start
 from bbh_robust.core.records import Reply, Request
-from bbh_robust.settings import Model
+from bbh_robust.settings.model import Model
 
 _OUR_SETTINGS = ("max_tokens", "temperature", "system", "completions", "stop", "context")
 _OUT_OF_MEMORY = re.compile(r"out of memory|can't allocate memory|not enough memory", re.I)

@@ -14,7 +14,7 @@ from bbh_robust.asking.backends.contract import FatalError, ModelError, Price
 from bbh_robust.asking.backends.http_errors import brief
 from bbh_robust.core.errors import UsageError, missing_local_extra
 from bbh_robust.core.records import Reply, Request
-from bbh_robust.settings import Model
+from bbh_robust.settings.model import Model
 
 if TYPE_CHECKING:
     from bbh_robust.asking.backends.generation import Generator

@@ -13,7 +13,7 @@ from bbh_robust.asking.backends.contract import TransientError, UnreachableError
 from bbh_robust.asking.backends.http_errors import brief, classify
 from bbh_robust.asking.backends.remote import RemoteBackend
 from bbh_robust.asking.backends.secrets import read_key
-from bbh_robust.settings import Model
+from bbh_robust.settings.model import Model
 
 _CONNECT_SECONDS = 5
 

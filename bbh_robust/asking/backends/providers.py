@@ -12,7 +12,7 @@ from bbh_robust.asking.backends.openai_compatible import OpenAICompatible
 from bbh_robust.asking.backends.remote import THINKING, RemoteBackend
 from bbh_robust.asking.backends.secrets import read_key
 from bbh_robust.core.errors import UsageError
-from bbh_robust.settings import Model
+from bbh_robust.settings.model import Model
 
 _VARIABLE_PREFIXES = {"text-completion-openai": "openai", "ollama_chat": "ollama", "azure_text": "azure"}
 _OTHER_CREDENTIALS = ("AZURE_AD_TOKEN", "AZURE_CLIENT_ID", "AZURE_OPENAI_API_KEY")

@@ -6,7 +6,7 @@ from bbh_robust.asking.backends.contract import Backend
 from bbh_robust.asking.backends.function import FunctionBackend
 from bbh_robust.core.errors import UsageError
 from bbh_robust.core.plugins import find_plugin
-from bbh_robust.settings import Model
+from bbh_robust.settings.model import Model
 
 
 def open_backend(model: Model, is_complete: Callable[[str], bool]) -> Backend:

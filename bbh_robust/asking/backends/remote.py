@@ -11,7 +11,7 @@ from bbh_robust.asking.backends.contract import FatalError, Price, PromptError, 
 from bbh_robust.asking.backends.http_errors import brief
 from bbh_robust.asking.backends.secrets import known_secrets
 from bbh_robust.core.records import Reply, Request
-from bbh_robust.settings import Model
+from bbh_robust.settings.model import Model
 
 _CHAT_ROOM = 4096  # Chat models explain even when told not to, and room that is not used costs nothing.
 _THINKING_ROOM = 16384

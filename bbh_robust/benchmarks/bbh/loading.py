@@ -3,13 +3,20 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from bbh_robust.benchmarks.bbh.tasks import BBH_TASKS
 from bbh_robust.benchmarks.benchmark import Dataset
 from bbh_robust.benchmarks.published.copies import Copy
+from bbh_robust.benchmarks.published.loading import published
+from bbh_robust.benchmarks.published.releases import Release
 from bbh_robust.core.errors import UsageError
 from bbh_robust.core.records import Case
 from bbh_robust.core.tasks import Demonstration, Task
+
+RELEASE = Release.on_github(
+    "suzgunmirac/BIG-Bench-Hard", "9ee07bd481feebf959a6b59d61ea57bdcf30964d", Path(__file__).parent
+)
 
 # docs/datasets.md says what is wrong with each.
 _DEFECTS = {
@@ -28,14 +35,14 @@ _DEMONSTRATION = re.compile(
 )
 
 
-def load_bbh(copy: Copy, names: Sequence[str]) -> Dataset:
+def _read(copy: Copy, names: Sequence[str]) -> Dataset:
     tasks = {name: _with_prompt(BBH_TASKS[name], copy) for name in names}
-    cases = tuple(case for name in names for case in copy.cases(name, task_path(name), _is_defective))
-    used = [path for name in names for path in (task_path(name), _prompt_path(name))]
+    cases = tuple(case for name in names for case in copy.cases(name, _task_path(name), _is_defective))
+    used = [path for name in names for path in (_task_path(name), _prompt_path(name))]
     return Dataset("bbh", copy.revision, tasks, cases, copy.notices(used))
 
 
-def task_path(task: str) -> str:
+def _task_path(task: str) -> str:
     return f"bbh/{task}.json"
 
 
@@ -62,3 +69,13 @@ def _with_prompt(task: Task, copy: Copy) -> Task:
             )
         demonstrations.append(Demonstration(**parts.groupdict()))
     return replace(task, description=description, demonstrations=tuple(demonstrations))
+
+
+BBH = published(
+    "bbh",
+    "BIG-Bench Hard: 27 tasks, 6,511 cases, with the paper's three-shot prompts",
+    BBH_TASKS,
+    RELEASE,
+    _task_path,
+    _read,
+)

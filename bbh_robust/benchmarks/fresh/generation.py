@@ -69,7 +69,6 @@ def generate(*, seed: int, difficulty: int, counts: Mapping[str, int]) -> Datase
         revision=f"v{GENERATOR_VERSION}-seed{seed}-difficulty{difficulty}",
         tasks=tasks,
         cases=tuple(cases),
-        notices=(f"These are not BBH scores: the cases were generated, from seed {seed} at difficulty {difficulty}.",),
     )
 
 

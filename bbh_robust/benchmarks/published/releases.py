@@ -1,4 +1,4 @@
-"""The published datasets: the commit that each is pinned to, and the checksum of every file."""
+"""A published dataset: the commit that it is pinned to, and the checksum of every file."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -15,6 +15,13 @@ class Release:
     repository_url: str  # Serves a file at <commit>/<path>.
     commit: str
     checksums: Mapping[str, str]  # SHA-256, by path in the upstream layout.
+
+    @classmethod
+    def on_github(cls, repository: str, commit: str, folder: Path) -> "Release":
+        """`folder` is the benchmark's own. It gives the release its name, and lists the checksums in files.sha256."""
+        lines = (folder / "files.sha256").read_text(encoding="ascii").splitlines()
+        checksums = {path: digest for digest, path in map(str.split, lines)}
+        return cls(folder.name, f"https://raw.githubusercontent.com/{repository}", commit, checksums)
 
     def is_pinned(self, path: str, content: bytes) -> bool:
         return checksum(content) == self.checksums[path]
@@ -63,13 +70,3 @@ def _is_file(file: Path) -> bool:
         return file.is_file()
     except OSError:  # A neighbouring folder that we may not look into.
         return False
-
-
-def _release(name: str, repository: str, commit: str) -> Release:
-    lines = (Path(__file__).parents[1] / name / "files.sha256").read_text(encoding="ascii").splitlines()
-    checksums = {path: digest for digest, path in map(str.split, lines)}
-    return Release(name, f"https://raw.githubusercontent.com/{repository}", commit, checksums)
-
-
-BBH = _release("bbh", "suzgunmirac/BIG-Bench-Hard", "9ee07bd481feebf959a6b59d61ea57bdcf30964d")
-BBEH = _release("bbeh", "google-deepmind/bbeh", "80d12ca916b7158f22293fcf3144f4d3d854d4be")

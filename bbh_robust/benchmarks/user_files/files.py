@@ -6,9 +6,9 @@ from pathlib import Path
 from bbh_robust.benchmarks.user_files.columns import Entry
 from bbh_robust.benchmarks.user_files.delimited import read_delimited
 from bbh_robust.benchmarks.user_files.json_files import read_json
-from bbh_robust.benchmarks.user_files.options import FileOptions
 from bbh_robust.core.errors import UsageError
 from bbh_robust.core.textfiles import MAX_FILE_BYTES
+from bbh_robust.settings.options import FileOptions
 
 _JSON = (".json", ".jsonl", ".ndjson")
 _DELIMITED = (".csv", ".tsv", ".tab")
@@ -35,9 +35,9 @@ def read_entries(file: Path, options: FileOptions, notices: list[str]) -> Iterat
 
         return read_workbook(file, options, notices)
     if suffix in _JSON:
-        return read_json(file, options.columns, notices)
+        return read_json(file, options.column, notices)
     if suffix in (*_DELIMITED, _UNICODE_TEXT):
-        return read_delimited(file, options.columns, notices)
+        return read_delimited(file, options.column, notices)
     raise UsageError(f"{file.name} is not in a form that can be read. Save it as {_FORMS}.")
 
 

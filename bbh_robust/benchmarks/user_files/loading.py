@@ -1,31 +1,28 @@
 """Builds a dataset from a user's file or folder."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 
-from bbh_robust.benchmarks.bbeh.tasks import BBEH_TASKS
-from bbh_robust.benchmarks.bbh.tasks import BBH_TASKS
 from bbh_robust.benchmarks.benchmark import Dataset
 from bbh_robust.benchmarks.user_files.columns import USUAL_NAMES
 from bbh_robust.benchmarks.user_files.files import find_files, is_workbook, read_entries
 from bbh_robust.benchmarks.user_files.kinds import check_kind, choices_of, doubts, fits, infer_kind
 from bbh_robust.benchmarks.user_files.limits import MAX_CASES, MAX_TASKS, MAX_TOTAL_TEXT
 from bbh_robust.benchmarks.user_files.option_targets import names_an_option, option_targets
-from bbh_robust.benchmarks.user_files.options import FileOptions
-from bbh_robust.benchmarks.user_files.protection import user_payload
+from bbh_robust.benchmarks.user_files.protection import user_payload, whole_matches
 from bbh_robust.benchmarks.user_files.questions import Question, make_question
 from bbh_robust.core.errors import UsageError, unknown
 from bbh_robust.core.records import Case
 from bbh_robust.core.tasks import AnswerKind, Task
+from bbh_robust.settings.options import FileOptions
 
-_PUBLISHED_TASKS = BBH_TASKS | BBEH_TASKS
 
-
-def load_user_files(path: Path, options: FileOptions) -> Dataset:
+def load_user_files(path: Path, options: FileOptions, published_tasks: Mapping[str, Task]) -> Dataset:
     _check_options(options)
-    payload = user_payload(options.protect_patterns)
+    payload = user_payload(options.subject_pattern)
+    also_keep = whole_matches(options.protect_pattern, "--protect-pattern")
     notices: list[str] = []
     files = find_files(path, notices)
     if options.sheet is not None and not any(map(is_workbook, files)):
@@ -35,8 +32,9 @@ def load_user_files(path: Path, options: FileOptions) -> Dataset:
     tasks = {}
     cases: list[Case] = []
     for name, questions in by_task.items():
-        task = _task(name, questions, kinds.get(name), notices)
-        tasks[name] = replace(task, protection=replace(task.protection, payload=(*task.protection.payload, *payload)))
+        task = _task(name, published_tasks.get(name), questions, kinds.get(name), notices)
+        protection = replace(task.protection, payload=(*task.protection.payload, *payload), also_keep=also_keep)
+        tasks[name] = replace(task, protection=protection)
         cases += _cases(questions, task)
     # The slash keeps a folder named bbh from passing for the benchmark.
     name = f"{path.resolve().name}/" if path.is_dir() else path.name
@@ -44,9 +42,9 @@ def load_user_files(path: Path, options: FileOptions) -> Dataset:
 
 
 def _check_options(options: FileOptions) -> None:
-    for role in options.columns.keys() - USUAL_NAMES.keys():
+    for role in options.column.keys() - USUAL_NAMES.keys():
         raise unknown("column role", role, USUAL_NAMES)
-    for kind in set(options.answer_kinds.values()) - set(AnswerKind):
+    for kind in set(options.answer_kind.values()) - set(AnswerKind):
         raise unknown("answer kind", kind, AnswerKind)
 
 
@@ -81,19 +79,21 @@ def _group(questions: Iterable[Question]) -> dict[str, list[Question]]:
 def _set_kinds(options: FileOptions, tasks: Iterable[str]) -> dict[str, AnswerKind]:
     names = {task.casefold(): task for task in tasks}
     kinds: dict[str, AnswerKind] = {}
-    for name, kind in sorted(options.answer_kinds.items()):  # The empty name comes first, so the others override it.
+    for name, kind in sorted(options.answer_kind.items()):  # The empty name comes first, so the others override it.
         if name and name.casefold() not in names:
             raise unknown("task", name, names.values())
         kinds |= dict.fromkeys([names[name.casefold()]] if name else names.values(), AnswerKind(kind))
     return kinds
 
 
-def _task(name: str, questions: Sequence[Question], kind: AnswerKind | None, notices: list[str]) -> Task:
+def _task(
+    name: str, published: Task | None, questions: Sequence[Question], kind: AnswerKind | None, notices: list[str]
+) -> Task:
     """A task with a published task's name keeps that one's protection, and its kind too where the answers agree."""
-    task = _PUBLISHED_TASKS.get(name) or Task(name, AnswerKind.TEXT)
+    task = published or Task(name, AnswerKind.TEXT)
     if kind is not None:
         check_kind(questions, kind)
-    elif name in _PUBLISHED_TASKS and _answers_like(task, questions):
+    elif published and _answers_like(task, questions):
         return task
     else:
         kind = infer_kind(questions)

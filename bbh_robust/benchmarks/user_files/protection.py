@@ -30,12 +30,16 @@ _URLS = (r"(?:\b[a-z]{2,9}://|\bwww\.)\S+",)
 _GLOBAL_FLAGS = re.compile(r"(?:\(\?[a-zA-Z]+\))*")
 
 
-def user_payload(patterns: Iterable[str]) -> tuple[str, ...]:
-    """Patterns for quoted text, code, lists and URLs, and then the user's own."""
-    return (*_QUOTED, *_CODE, *_LISTS, *_URLS, *map(_whole_match, patterns))
+def user_payload(subject_patterns: Iterable[str]) -> tuple[str, ...]:
+    """Patterns for quoted text, code, lists and URLs, and for what the user says that the questions are about."""
+    return (*_QUOTED, *_CODE, *_LISTS, *_URLS, *whole_matches(subject_patterns, "--subject-pattern"))
 
 
-def _whole_match(pattern: str) -> str:
+def whole_matches(patterns: Iterable[str], option: str) -> tuple[str, ...]:
+    return tuple(_whole_match(pattern, option) for pattern in patterns)
+
+
+def _whole_match(pattern: str, option: str) -> str:
     """The engine keeps only a pattern's groups, which a user who wrote (cat|dog) food would not expect."""
     try:
         if re.compile(pattern).groups:
@@ -43,5 +47,5 @@ def _whole_match(pattern: str) -> str:
             renumbered = re.sub(r"\\(?:([1-8])(?!\d)|.)", lambda m: f"\\{int(m[1]) + 1}" if m[1] else m[0], body)
             return re.compile(f"{pattern.removesuffix(body)}({renumbered})").pattern
     except (re.error, RecursionError, OverflowError) as error:
-        raise UsageError(f"--protect-pattern {pattern!r} is not a regular expression ({error}). Mend it.") from error
+        raise UsageError(f"{option} {pattern!r} is not a regular expression ({error}). Mend it.") from error
     return pattern

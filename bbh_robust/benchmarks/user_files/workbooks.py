@@ -16,10 +16,10 @@ from openpyxl.utils.escape import unescape
 
 from bbh_robust.benchmarks.user_files.columns import Entry
 from bbh_robust.benchmarks.user_files.limits import MAX_WORKBOOK_TAGS
-from bbh_robust.benchmarks.user_files.options import FileOptions
 from bbh_robust.benchmarks.user_files.tables import Table
 from bbh_robust.core.errors import UsageError, unknown
 from bbh_robust.core.textfiles import MAX_FILE_BYTES, read_bytes
+from bbh_robust.settings.options import FileOptions
 
 _UNREADABLE = "\0"  # Marks a cell's text as an error message. No real cell has it, since XML cannot hold it.
 _PLAIN_DIGITS = re.compile(r"(?P<whole>0+)(?:\.(?P<places>0+))?")
@@ -61,7 +61,7 @@ def _tables(path: Path, options: FileOptions, notices: list[str]) -> dict[str, T
         if sheet.sheet_state != "visible" and options.sheet is None:
             notices.append(f"{source} was not read: it is hidden.")
             continue
-        table = Table(source, _rows(sheet, formulas and formulas[sheet.title], path), options.columns)
+        table = Table(source, _rows(sheet, formulas and formulas[sheet.title], path), options.column)
         if table.header.cells:
             tables[sheet.title] = table
     return tables

@@ -24,7 +24,11 @@ class Inquiry:
         self.calls = 0
         self.error: str | None = None
 
-    def question(self, units: Subset) -> Variant:
+    def next_question(self) -> Variant:
+        assert self.trial
+        return self._question(self.trial.edits)._replace(repeat=self.trial.repeat)
+
+    def _question(self, units: Subset) -> Variant:
         case = self.variant.case
         edits: tuple[Edit, ...] = tuple(sorted(edit for unit in units for edit in self._units[unit]))
         if not edits:
@@ -46,7 +50,7 @@ class Inquiry:
 
     def finding(self) -> Finding:
         variant, case = self.variant, self.variant.case
-        smallest = self.question(self._cause)
+        smallest = self._question(self._cause)
         return Finding(
             model=self.model,
             task=case.task,

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bbh_robust.benchmarks import Dataset
+from bbh_robust.benchmarks.benchmark import Dataset
 from bbh_robust.core.errors import UsageError, unknown
 from bbh_robust.core.records import ORIGINAL, Case, Exchange, Variant
 from bbh_robust.runs.reply_files.files import read_rows

@@ -11,8 +11,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bbh_robust.benchmarks.bbh.tasks import BBH_TASKS
-from bbh_robust.benchmarks.fresh import DEFAULT_DIFFICULTY, DIFFICULTIES, FRESH_TASKS, generate
-from bbh_robust.benchmarks.fresh.generation import GENERATOR_VERSION
+from bbh_robust.benchmarks.fresh.generation import (
+    DEFAULT_DIFFICULTY,
+    DIFFICULTIES,
+    FRESH_TASKS,
+    GENERATOR_VERSION,
+    generate,
+)
 from bbh_robust.core.errors import UsageError
 from bbh_robust.core.tasks import AnswerKind
 from perturbations.options import find_options, option_target

@@ -3,7 +3,7 @@ import json
 import pytest
 from openpyxl import Workbook
 
-from bbh_robust.benchmarks import FileOptions, load_dataset
+from tests.stages import load_dataset
 
 
 @pytest.fixture
@@ -17,6 +17,6 @@ def load(tmp_path):
         else:
             text = content if isinstance(content, str | bytes) else json.dumps(content)
             path.write_bytes(text if isinstance(text, bytes) else text.encode())
-        return load_dataset(str(path), file_options=FileOptions(**options))
+        return load_dataset(str(path), **options)
 
     return save_and_load

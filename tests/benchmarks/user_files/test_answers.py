@@ -38,7 +38,7 @@ def test_choices_take_bbhs_layout(load, choices):
     [("A,B,C,D", {}), ("Option 1,Option 2,Option 3,Option 4", {}), ("w,x,y,z", {"choices": "w,x,y,z"})],
 )
 def test_choices_may_have_a_column_each(load, header, columns):
-    dataset = load(f"question,{header},answer\nWhich?,red,green,blue,,c\n", columns=columns)
+    dataset = load(f"question,{header},answer\nWhich?,red,green,blue,,c\n", column=columns)
     assert dataset.cases[0][2:4] == (LISTED, "(C)")
 
 
@@ -120,10 +120,10 @@ def test_a_doubtful_inference_is_shown(load):
 
 def test_the_kind_can_be_set_for_one_task_or_all(load):
     rows = cases(["007"], task="one") + cases(["2"], task="two")
-    tasks = load(rows, "quiz.json", answer_kinds={"One": "number", "": "words"}).tasks
+    tasks = load(rows, "quiz.json", answer_kind={"One": "number", "": "words"}).tasks
     assert [task.kind for task in tasks.values()] == ["number", "words"]
     with pytest.raises(UsageError, match="item 1: the answer '007' is not of the kind 'option'"):
-        load(rows, "quiz.json", answer_kinds={"": "option"})
+        load(rows, "quiz.json", answer_kind={"": "option"})
 
 
 def test_a_published_tasks_name_brings_its_kind_only_where_the_answers_agree(load):

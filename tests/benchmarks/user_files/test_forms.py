@@ -9,8 +9,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
-from bbh_robust.benchmarks import load_dataset
 from bbh_robust.core.errors import UsageError
+from tests.stages import load_dataset
 
 PAIRS = [
     ("Which agent, of them all; is it?", "007"),
@@ -93,8 +93,8 @@ def test_a_quote_is_just_a_character_in_a_tsv_file_that_quotes_nothing(load):
 def test_columns_can_be_named_and_joined(load):
     text = "Topic,Passage,Question,Lösung\nbirds,Owls hunt at night.,When?,late\n"
     columns = {"task": "topic", "target": "LÖSUNG"}
-    assert "'Passage' is not shown" in load(text, columns=columns).notices[0]
-    dataset = load(text, columns=columns | {"input": "Passage, Question"})
+    assert "'Passage' is not shown" in load(text, column=columns).notices[0]
+    dataset = load(text, column=columns | {"input": "Passage, Question"})
     assert (dataset.cases[0][:4], dataset.notices) == (("birds", 0, "Owls hunt at night.\n\nWhen?", "late"), ())
 
 
@@ -106,7 +106,7 @@ def test_an_export_loads_whatever_else_it_holds_and_keeps_its_spacing(load):
 def test_tasks_are_grouped_and_can_be_selected(load, tmp_path):
     dataset = load("task,question,answer\nSums,1+1?,2\nwords,Hi?,hi\nsums ,2+2?,4\n")
     assert [case[:2] for case in dataset.cases] == [("Sums", 0), ("Sums", 1), ("words", 0)]
-    part = load_dataset(str(tmp_path / "quiz.csv"), tasks=["sums"], limit=1)
+    part = load_dataset(str(tmp_path / "quiz.csv"), task=["sums"], limit=1)
     assert (len(part.cases), part.revision, part.task_sizes) == (1, dataset.revision, {"Sums": 2})
 
 

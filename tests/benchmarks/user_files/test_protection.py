@@ -1,11 +1,12 @@
 import pytest
 
-from bbh_robust.suite import build_suite, resolve_perturbations
+from perturbations import editable_words
+from tests.stages import build_suite
 
 
 def with_typos(load, question, target="42", **options):
     dataset = load([{"input": question, "target": target}], "quiz.json", **options)
-    return build_suite(dataset, resolve_perturbations(["add_typo"]), rates=[1.0]).variants[-1].input
+    return build_suite(dataset, ["add_typo"], rate=[1.0]).variants[-1].input
 
 
 @pytest.mark.parametrize(
@@ -53,6 +54,26 @@ def test_an_answer_can_still_be_copied_from_its_question(load):
 
 @pytest.mark.parametrize("pattern", [r"gentle \w+ rain", r"(?i)(GENTLE|soft) \w+ rain", r"gen(t)le win\1er rain"])
 def test_a_users_pattern_keeps_its_whole_match(load, pattern):
-    changed = with_typos(load, "Describe gentle winter rain briefly.", protect_patterns=(pattern,))
+    changed = with_typos(load, "Describe gentle winter rain briefly.", protect_pattern=(pattern,))
     assert "gentle winter rain" in changed
     assert "briefly" not in changed
+
+
+ABOUT_ITSELF = "How many vowels are there in this whole sentence about heavy jars?"
+
+
+@pytest.mark.parametrize("question", [ABOUT_ITSELF, "Count the letters in: heavy jars", "Who lifted the heavy jars?"])
+@pytest.mark.parametrize("pattern", ["jars", "heavy|whole", r"\w+\?", "nowhere"])
+def test_a_pattern_only_ever_adds_protection(load, question, pattern):
+    def editable(**options):
+        (task,) = load([{"input": question, "target": "42"}], "quiz.json", **options).tasks.values()
+        return set(editable_words(question, task.protection))
+
+    assert editable(protect_pattern=pattern) <= editable()
+
+
+def test_marking_the_subject_of_a_question_frees_the_rest(load):
+    question = "How many vowels does the word lantern hold?"
+    assert with_typos(load, question) == with_typos(load, question, protect_pattern="lantern") == question
+    changed = with_typos(load, question, subject_pattern="lantern")
+    assert ("lantern" in changed, "hold" in changed) == (True, False)

@@ -46,11 +46,11 @@ def test_a_bad_file(load, name, content, message):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"columns": {"imput": "x"}}, "Did you mean 'input'"),
-        ({"columns": {"task": "topic"}}, "no column 'topic' among 'question', 'answer'"),
-        ({"answer_kinds": {"": "numbr"}}, "Did you mean 'number'"),
-        ({"answer_kinds": {"quizz": "text"}}, "Did you mean 'quiz'"),
-        ({"protect_patterns": ("(",)}, "not a regular expression"),
+        ({"column": {"imput": "x"}}, "Did you mean 'input'"),
+        ({"column": {"task": "topic"}}, "no column 'topic' among 'question', 'answer'"),
+        ({"answer_kind": {"": "numbr"}}, "Did you mean 'number'"),
+        ({"answer_kind": {"quizz": "text"}}, "Did you mean 'quiz'"),
+        ({"protect_pattern": ("(",)}, "not a regular expression"),
         ({"sheet": "One"}, "--sheet is for .xlsx"),
     ],
 )

@@ -1,0 +1,17 @@
+"""Tells the user of the options that a model cannot act on."""
+
+from bbh_robust.asking.backends.contract import Backend
+from bbh_robust.settings.model import Model
+from bbh_robust.settings.options import flag
+from bbh_robust.settings.resolving import SAMPLING_TEMPERATURE
+
+_TAKEN_BY_ALL = ("name", "label", "function", "rpm")
+
+
+def idle_options(model: Model, backend: Backend, *, sampled: bool) -> str | None:
+    """A sentence that names the options which were set and which this back end ignores, if there are any."""
+    chosen = model.model_dump(exclude_defaults=True)
+    if sampled and model.temperature == SAMPLING_TEMPERATURE:
+        del chosen["temperature"]  # It is our own choice for --samples, not the user's.
+    idle = [flag(name) for name in chosen if name not in (*_TAKEN_BY_ALL, *backend.options)]
+    return f"These options have no effect on {model.title}: {', '.join(idle)}." if idle else None

@@ -1,0 +1,146 @@
+"""Picks a run's flipped cases, evaluates what their inquiries ask, and writes down what they found."""
+
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice, zip_longest
+from pathlib import Path
+
+from bbh_robust.asking.halt import Cause, Halt
+from bbh_robust.commands.evaluation import Evaluator, open_evaluator
+from bbh_robust.commands.explain.inquiry import Inquiry
+from bbh_robust.commands.outcome import Interrupted, publish
+from bbh_robust.core.errors import UsageError
+from bbh_robust.core.files import claim_folder
+from bbh_robust.core.provenance import Blame, Explanation
+from bbh_robust.core.records import ORIGINAL, REPEAT, Framing
+from bbh_robust.grading.voting import majority
+from bbh_robust.runs.explanation import write_findings
+from bbh_robust.runs.folder import Run
+from bbh_robust.settings.fields import MissingFunction
+from bbh_robust.settings.options import Execution, Settings
+from bbh_robust.settings.resolving import amend_arms, amend_grading, part_of
+from bbh_robust.settings.spec import Arm, RunSpec
+from perturbations import Edit
+
+DEFAULT_LIMIT = 20
+DEFAULT_BUDGET = 500
+_CALLS_A_CASE = 12
+
+
+def explain(run: Run, settings: Settings, budget: int, export: Path | None) -> Explanation:
+    """`budget` counts only new calls, so the same command goes on where it stopped."""
+    if budget < 1:
+        raise UsageError(f"--budget must be at least 1, not {budget}.")
+    flips = _flips(run)
+    inquiries = list(islice(_inquiries(run, flips), settings.limit or DEFAULT_LIMIT))
+    spec = amend_grading(amend_arms(run.spec, settings), settings.replace(expected="gold"))
+    arms = [arm for arm in spec.arms if any(inquiry.model == arm.label for inquiry in inquiries)]
+    _refuse_what_cannot_be_asked(spec, arms)
+    with (
+        claim_folder(run.folder, ""),
+        open_evaluator(spec, part_of(settings, Execution), run.manifest.tasks) as evaluator,
+    ):
+        for arm in arms:
+            evaluator.open(arm.model, sampled=arm.samples > 1)  # So that a missing key is found before any call.
+        with evaluator.progress.bar("Explaining", len(inquiries)) as advance:
+            for arm in arms:
+                _pursue(
+                    [inquiry for inquiry in inquiries if inquiry.model == arm.label], arm, evaluator, budget, advance
+                )
+    halt = evaluator.engine.halt
+    explanation = _explanation(inquiries, len(flips), halt)
+    if halt.cause is Cause.FAULT and not any(finding.calls for finding in explanation.findings):
+        raise UsageError(halt.reason)
+    report = publish(run, explanation)
+    if export is not None:
+        write_findings(export, explanation)
+    if halt.cause is Cause.INTERRUPTED:
+        raise Interrupted(report)
+    return explanation
+
+
+def _flips(run: Run) -> list[tuple[int, str | None]]:
+    """For each variant that went from right to wrong: its line in the run, and the answer to its original.
+
+    They are dealt from all arms, test types and tasks in turn, so that the first few are a fair sample.
+    """
+    lines = {verdict.variant_id: line for line, verdict in enumerate(run.scored.verdicts)}
+    voted = run.voted()
+    right = {each.case_id: each.parsed_answer for each in voted if each.perturbation == ORIGINAL and each.correct}
+    cells = defaultdict(list)
+    for each in voted:
+        if each.correct is False and each.perturbation != REPEAT and each.case_id in right:
+            cells[each.model, each.perturbation, each.task].append((lines[each.variant_id], right[each.case_id]))
+    mixed = sorted(cells, key=lambda cell: zlib.crc32(ascii(cell).encode()))
+    return [flip for turn in zip_longest(*(cells[cell] for cell in mixed)) for flip in turn if flip]
+
+
+def _inquiries(run: Run, flips: Iterable[tuple[int, str | None]]) -> Iterator[Inquiry]:
+    """A flip that came from a change of the prompt has no edits to shrink, and is passed over."""
+    for line, answer_before in flips:
+        flipped = run.scored[line]
+        if flipped.variant.edits and flipped.variant.framing == Framing():
+            yield Inquiry(flipped, answer_before)
+
+
+def _refuse_what_cannot_be_asked(spec: RunSpec, arms: Sequence[Arm]) -> None:
+    for arm in arms:
+        if arm.elsewhere:
+            raise UsageError(
+                f"the replies of {arm.label} were made elsewhere, so it cannot be asked again. Explain a `run`."
+            )
+        judge = spec.grading.judge
+        needed = [("model", arm.model.function), ("judge_model", judge and judge.function)]
+        for option, function in [*needed, *(("metric", metric) for metric in spec.grading.metric)]:
+            if isinstance(function, MissingFunction):
+                name = function.__name__
+                raise UsageError(
+                    f"{name} was a Python function. Explain it from Python: explain(folder, {option}={name})"
+                )
+
+
+def _pursue(
+    inquiries: Sequence[Inquiry], arm: Arm, evaluator: Evaluator, budget: int, advance: Callable[[int], object]
+) -> None:
+    """Works in rounds, in each of which every open inquiry asks one question."""
+    halt = evaluator.engine.halt
+    while not halt.cause:
+        trials_left = (budget - sum(len(meter.paid) for meter in evaluator.meters.values())) // arm.samples
+        # With little left, a few finished inquiries are worth more than many that were only begun.
+        turn = [inquiry for inquiry in inquiries if inquiry.trial][: max(1, trials_left // _CALLS_A_CASE)]
+        if trials_left <= 0 or not turn:
+            return
+        # Each question takes its place in the round as its number, which leads from a verdict back to the inquiry.
+        questions = [inquiry.next_question()._replace(number=place) for place, inquiry in enumerate(turn)]
+        for verdict in majority(verdict for _, verdict in evaluator.evaluate(questions, [arm])):
+            inquiry = turn[verdict.number]
+            if verdict.correct is not None or not halt.cause:
+                inquiry.calls += arm.samples
+                inquiry.learn(verdict)
+            advance(0 if inquiry.trial else 1)
+
+
+def _explanation(inquiries: Sequence[Inquiry], flips: int, halt: Halt) -> Explanation:
+    if any(inquiry.trial for inquiry in inquiries):
+        halt.set(Cause.BUDGET, "Stopped at --budget.")
+    for inquiry in inquiries:
+        if inquiry.error:
+            halt.set(Cause.FAULT, f"A case could not be finished: {inquiry.error}")
+    findings = tuple(inquiry.finding() for inquiry in inquiries)
+    explained = [(inquiry, found.blamed) for inquiry, found in zip(inquiries, findings, strict=True) if found.blamed]
+    words = _blame(explained, lambda text, edit: text[edit.start : edit.end].strip().lower())
+    return Explanation(findings, words, _blame(explained, lambda _, edit: edit.kind), flips, halt.summary)
+
+
+def _blame(
+    explained: Iterable[tuple[Inquiry, Sequence[tuple[int, int, str, str]]]], subject: Callable[[str, Edit], str]
+) -> tuple[Blame, ...]:
+    blamed: Counter[str] = Counter()
+    edited: Counter[str] = Counter()
+    for inquiry, edits in explained:
+        text = inquiry.variant.case.input
+        blamed.update(subject(text, Edit(*edit)) for edit in edits)
+        edited.update(subject(text, edit) for edit in inquiry.variant.edits)
+    ranked = sorted(filter(None, blamed), key=lambda name: (-blamed[name], edited[name], name))
+    return tuple(Blame(name, blamed[name], edited[name]) for name in ranked)

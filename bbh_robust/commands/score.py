@@ -1,0 +1,66 @@
+"""`score`: grades replies that were made elsewhere."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from bbh_robust.benchmarks.registry import load_dataset
+from bbh_robust.commands.evaluation import open_evaluator
+from bbh_robust.commands.gating import open_baseline
+from bbh_robust.commands.outcome import Report, conclude
+from bbh_robust.commands.planning import with_dataset
+from bbh_robust.core.files import claim_folder
+from bbh_robust.core.progress import warn
+from bbh_robust.runs.folder import Run, write_cases
+from bbh_robust.runs.info import RunInfo
+from bbh_robust.runs.manifest import Manifest
+from bbh_robust.runs.reply_files.reply_set import ReplySet, read_replies
+from bbh_robust.settings.options import Execution, Settings
+from bbh_robust.settings.resolving import arms_from_elsewhere, part_of, resolve
+from bbh_robust.settings.spec import RunSpec
+
+_AS_TOLD = "Reply files record no seed or protection, so the signature has those that `score` was given."
+
+
+def score(paths: Sequence[Path], settings: Settings) -> Report:
+    if settings.limit and settings.dataset != "fresh":
+        warn("--limit has no effect on `score`, except with --dataset fresh. Every reply is graded.")
+        settings = settings.replace(limit=None)
+    spec, baseline = resolve(settings), open_baseline(settings.baseline)
+    # Defective cases are loaded too. They keep their lines, and are left out of the reports.
+    every_case = spec.questions.replace(exclude_defects=False)
+    with claim_folder(settings.out, "score") as folder:
+        replies = read_replies(
+            paths,
+            lambda name: load_dataset(every_case.replace(dataset=name), progress=not settings.quiet),
+            settings.dataset,
+        )
+        exchanges = replies.exchanges
+        answered = {exchange.variant.case.task for exchange in exchanges}
+        tasks = {name: task for name, task in replies.dataset.tasks.items() if name in answered}
+        spec = _as_answered(with_dataset(spec, replace(replies.dataset, tasks=tasks)), replies)
+        with open_evaluator(spec, part_of(settings, Execution), tasks) as evaluator:
+            transcript = write_cases(folder, evaluator.grade(exchanges, len(exchanges)))
+        notices = [*replies.dataset.report_notices, *replies.notices, *evaluator.notices]
+        if any(exchange.variant.edits for exchange in exchanges):
+            notices.append(_AS_TOLD)
+        halt = evaluator.engine.halt
+        info = RunInfo(
+            evaluator.spec,
+            decoding={arm.label: {} for arm in spec.arms},
+            usage=evaluator.judge_usage(),
+            notices=tuple(notices),
+            partial=halt.summary,
+            task_sizes=replies.dataset.task_sizes,
+        )
+        return conclude(Run(folder, Manifest(info, tasks, len(transcript)), transcript, baseline), halt)
+
+
+def _as_answered(spec: RunSpec, replies: ReplySet) -> RunSpec:
+    """The spec, with the arms, rates and draws that the replies show."""
+    exchanges = replies.exchanges
+    labels, samples = dict.fromkeys(each.model for each in exchanges), len({each.sample for each in exchanges})
+    return spec.replace(arms=arms_from_elsewhere(labels, replies.prompt, samples)).with_questions(
+        rate=tuple(sorted({each.variant.rate for each in exchanges if each.variant.rate})),
+        variants=1 + max(each.variant.number for each in exchanges),
+    )

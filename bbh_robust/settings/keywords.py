@@ -1,0 +1,74 @@
+"""The settings as keyword arguments, for editors and type checkers. docs/reference.md describes each."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, TypedDict
+
+from bbh_robust.settings.model import Model
+from perturbations import Perturbation
+
+AnyModel = str | Model | Mapping[str, Any] | Callable[[str], Any]
+AnyPerturbation = str | Perturbation | Callable[..., Any]
+NamesOrFunctions = str | Callable[..., Any] | Sequence[str | Callable[..., Any]]
+
+
+class Options(TypedDict, total=False):
+    config: str | Path | None
+    model: AnyModel | Sequence[AnyModel]
+    api_base: str | None
+    perturb: AnyPerturbation | Sequence[AnyPerturbation]
+    task: str | Sequence[str]
+    limit: int | None
+    out: str | Path | None
+
+    dataset: str | Path | None
+    data: str | Path | None
+    rate: float | Sequence[float]
+    protect: Literal["strict", "payload", "none"]
+    variants: int
+    seed: int
+    difficulty: int | None
+    exclude_defects: bool
+    lexicons: Mapping[str, str | Path]
+    column: Mapping[str, str]
+    sheet: str | None
+    answer_kind: str | Mapping[str, str]
+    protect_pattern: str | Sequence[str]
+    subject_pattern: str | Sequence[str]
+
+    prompt: Literal["zero-shot-cot", "zero-shot", "cot", "direct"] | None
+    samples: int
+    api_key_env: str | None
+    max_tokens: int | None
+    temperature: float | None
+    system: str | None
+    reasoning_effort: str | None
+    params: Mapping[str, Any]
+    completions: bool
+
+    metric: NamesOrFunctions
+    expected: Literal["gold", "original"]
+    extractor: Literal["auto", "paper"]
+    distance: str | Sequence[str]
+    threshold: float | None
+    embedding_model: str | None
+    judge_model: AnyModel | None
+    judge_api_base: str | None
+    judge_api_key_env: str | None
+    judge_prompt: str | Path | None
+
+    min_pass_rate: float | None
+    max_drop: float | None
+    baseline: str | Path | None
+    gates: Sequence[Mapping[str, Any]]
+
+    price: tuple[float, float]
+    max_cost: float | None
+    concurrency: int | None
+    rpm: float | None
+    timeout: float
+    retries: int
+    batch_size: int | None
+    no_cache: bool
+    shard: str | None
+    quiet: bool

@@ -1,0 +1,116 @@
+"""The RunSpec: one frozen plan of a run.
+
+It is what run.json stores, what the signature prints, and what `compare`, `--baseline` and shards check. A field
+belongs to a run's identity by having a `Role`, so there is no second list of the settings that matter.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any, NamedTuple, Self
+
+from pydantic import Field
+
+from bbh_robust.core.records import TestType
+from bbh_robust.core.version import __version__
+from bbh_robust.settings.fields import Role, Strict
+from bbh_robust.settings.model import Model
+from bbh_robust.settings.options import GateOptions, GradingOptions, QuestionOptions
+
+UNKNOWN_PROMPT = "unknown"
+
+
+class Questions(QuestionOptions):
+    """What is asked. The fields below say what the options turned out to mean, once the cases were loaded."""
+
+    benchmark: Annotated[str, Role.CASES] = ""
+    revision: Annotated[str, Role.CASES] = ""
+    # By task. A built-in benchmark has none here, since its revision settles them.
+    answer_kinds: Annotated[dict[str, str], Role.CASES] = Field(default={}, title="answer-kind")
+    tasks: Annotated[tuple[str, ...], Role.SCOPE] = ()
+    test_types: Annotated[tuple[TestType, ...], Role.SCOPE] = ()
+    # For each perturbation in use, a digest of the words that the user added to it, or None.
+    lexicon_digests: Annotated[dict[str, str | None], Role.EDITS] = Field(default={}, title="lexicons")
+
+
+class Arm(Strict):
+    """What is being tested: a model, and how the questions are put to it."""
+
+    label: str
+    model: Model  # With every option filled in.
+    system: Annotated[str | None, Role.SCOPE] = None
+    prompt: Annotated[str, Role.SCOPE] = ""  # The style. Where none was named, it is chosen once the tasks are known.
+    samples: Annotated[int, Role.SCOPE] = 1
+    elsewhere: bool = False  # Its replies came from a file, so it cannot be asked.
+
+
+class Grading(GradingOptions):
+    """How replies are graded. The labels name each metric with the settings that it resolved to."""
+
+    deciding_label: Annotated[str, Role.GRADING] = Field(default="exact", title="metric")
+    other_labels: Annotated[tuple[str, ...], Role.SCOPE] = Field(default=(), title="further metrics")
+
+    @property
+    def judge(self) -> Model | None:
+        if self.judge_model is None or "judge" not in self.metric:
+            return None
+        server = {"api_base": self.judge_api_base, "api_key_env": self.judge_api_key_env}
+        return self.judge_model.replace(**{name: value for name, value in server.items() if value})
+
+
+class Fact(NamedTuple):
+    """One part of a run's identity. `subject` is the task, perturbation or arm that it is about, if any."""
+
+    role: Role
+    name: str
+    subject: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.name} for {self.subject}" if self.subject else self.name
+
+
+class RunSpec(Strict):
+    version: Annotated[str, Role.CONTEXT] = __version__
+    questions: Questions = Field(default_factory=Questions)
+    arms: tuple[Arm, ...] = ()
+    grading: Grading = Field(default_factory=Grading)
+    gate: GateOptions = Field(default_factory=GateOptions)
+
+    @property
+    def prompt(self) -> str:
+        return ", ".join(dict.fromkeys(arm.prompt for arm in self.arms)) or UNKNOWN_PROMPT
+
+    @property
+    def samples(self) -> int:
+        return max((arm.samples for arm in self.arms), default=1)
+
+    def with_questions(self, **changes: Any) -> Self:
+        return self.replace(questions=self.questions.replace(**changes))
+
+    def identity(self) -> dict[Fact, Any]:
+        """Everything that can change a result."""
+        facts = dict(fact for part in (self.questions, self.grading, self) for fact in _facts(part))
+        facts |= {Fact(Role.CONTEXT, "prompt"): self.prompt, Fact(Role.CONTEXT, "samples"): self.samples}
+        facts[Fact(Role.SCOPE, "arms")] = [arm.label for arm in self.arms]
+        for arm in self.arms:
+            facts.update(fact for part in (arm, arm.model) for fact in _facts(part, arm.label))
+        return facts
+
+
+def differences(specs: Sequence[RunSpec]) -> dict[Fact, list[Any]]:
+    """The facts in which these runs differ, the gravest first, each with its distinct values.
+
+    A fact about a task, a perturbation or an arm is compared among the runs that have that subject.
+    """
+    values: dict[Fact, list[Any]] = {}
+    for spec in specs:
+        for fact, value in spec.identity().items():
+            if value not in values.setdefault(fact, []):
+                values[fact].append(value)
+    return {fact: values[fact] for fact in sorted(values, key=lambda fact: fact.role) if len(values[fact]) > 1}
+
+
+def _facts(part: Strict, arm: str | None = None) -> Iterator[tuple[Fact, Any]]:
+    for name, field in type(part).model_fields.items():
+        title, value = field.title or name.replace("_", "-"), getattr(part, name)
+        for role in (mark for mark in field.metadata if isinstance(mark, Role)):
+            by_subject = value if isinstance(value, dict) and arm is None else {arm: value}
+            yield from ((Fact(role, title, subject), each) for subject, each in by_subject.items())
