@@ -157,8 +157,3 @@ class Verdict(NamedTuple):
     def case_id(self) -> tuple[str, str, int]:
         """What an arm's verdicts on one case have in common."""
         return self.model, self.task, self.index
-
-    @property
-    def variant_id(self) -> tuple[object, ...]:
-        """What the verdicts on the samples of one variant have in common."""
-        return self.model, self.task, self.index, self.perturbation, self.rate, self.number

@@ -14,7 +14,7 @@ from bbh_robust.core.errors import UsageError
 from bbh_robust.core.files import claim_folder
 from bbh_robust.core.provenance import Blame, Explanation
 from bbh_robust.core.records import ORIGINAL, REPEAT, Framing
-from bbh_robust.grading.voting import majority
+from bbh_robust.grading.voting import majority, variant_key
 from bbh_robust.runs.explanation import write_findings
 from bbh_robust.runs.folder import Run
 from bbh_robust.settings.fields import MissingFunction
@@ -65,13 +65,13 @@ def _flips(run: Run) -> list[tuple[int, str | None]]:
 
     They are dealt from all arms, test types and tasks in turn, so that the first few are a fair sample.
     """
-    lines = {verdict.variant_id: line for line, verdict in enumerate(run.scored.verdicts)}
+    lines = {variant_key(verdict): line for line, verdict in enumerate(run.scored.verdicts)}
     voted = run.voted()
     right = {each.case_id: each.parsed_answer for each in voted if each.perturbation == ORIGINAL and each.correct}
     cells = defaultdict(list)
     for each in voted:
         if each.correct is False and each.perturbation != REPEAT and each.case_id in right:
-            cells[each.model, each.perturbation, each.task].append((lines[each.variant_id], right[each.case_id]))
+            cells[each.model, each.perturbation, each.task].append((lines[variant_key(each)], right[each.case_id]))
     mixed = sorted(cells, key=lambda cell: zlib.crc32(ascii(cell).encode()))
     return [flip for turn in zip_longest(*(cells[cell] for cell in mixed)) for flip in turn if flip]
 
