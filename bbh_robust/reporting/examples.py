@@ -44,12 +44,11 @@ def examples_by_cell(verdicts: Sequence[Verdict]) -> dict[CellKey, list[Example]
     if any(verdict.sample for verdict in verdicts):
         elected = {variant_key(verdict): verdict.sample for verdict in majority(verdicts)}
         positions = [place for place, verdict in enumerate(verdicts) if elected[variant_key(verdict)] == verdict.sample]
-    originals = {(v.model, v.task, v.index): p for p in positions if (v := verdicts[p]).perturbation == ORIGINAL}
+    originals = {verdicts[place].case_id: place for place in positions if verdicts[place].perturbation == ORIGINAL}
     cells: dict[CellKey, list[Example]] = defaultdict(list)
     for position in positions:
         verdict = verdicts[position]
-        case = verdict.model, verdict.task, verdict.index
-        source = None if verdict.perturbation == ORIGINAL else originals.get(case)
+        source = None if verdict.perturbation == ORIGINAL else originals.get(verdict.case_id)
         kind = _kind(verdict, None if source is None else verdicts[source])
         cells[verdict.model, verdict.perturbation, verdict.rate, verdict.task].append(Example(kind, position, source))
     return {key: sorted(examples) for key, examples in cells.items()}

@@ -2,14 +2,13 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from functools import cache
 from sys import intern
-from types import MappingProxyType
 from typing import Any
 
 from pydantic_core import PydanticSerializationError, to_json
 
 from bbh_robust.core.records import Case, Exchange, Failure, Framing, Reply, Variant, Verdict
+from bbh_robust.grading.grader import shared_metrics
 from perturbations import Edit
 
 _USUAL_FRAMING = Framing()
@@ -119,13 +118,8 @@ def read_verdict(line: Mapping[str, Any]) -> Verdict:
         line["passed"],
         line["correct"],
         line["failure"] and Failure(line["failure"]),
-        _shared(tuple(line["metrics"].items())),
+        shared_metrics(tuple(line["metrics"].items())),
         line["chance"],
         line["format_miss"],
         line["note"],
     )
-
-
-@cache
-def _shared(results: tuple[tuple[str, bool | None], ...]) -> Mapping[str, bool | None]:
-    return MappingProxyType(dict(results))
