@@ -1,6 +1,6 @@
 """Turns each task's recipe into demonstrations and cases."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from itertools import islice
 
@@ -10,6 +10,7 @@ from bbh_robust.benchmarks.fresh import (
     arithmetic,
     boolean_expressions,
     dyck,
+    easy,
     geometric_shapes,
     logical_deduction,
     navigate,
@@ -22,46 +23,62 @@ from bbh_robust.benchmarks.fresh import (
 from bbh_robust.benchmarks.fresh.recipe import Puzzle, Recipe
 from bbh_robust.core.errors import UsageError, unknown
 from bbh_robust.core.records import Case
-from bbh_robust.core.tasks import Demonstration, Task
+from bbh_robust.core.tasks import AnswerKind, Demonstration, Task
 from perturbations.randomness import Dice
 
 GENERATOR_VERSION = 1  # Raise it whenever a seed would give other cases, so that old runs are not paired with new.
-DIFFICULTIES = range(1, 6)
+EASY = 0  # The difficulty for small models. It has tasks of its own.
+DIFFICULTIES = range(1, 6)  # Those at which BBH's algorithmic tasks are made.
 DEFAULT_DIFFICULTY = 2  # The one that resembles BBH.
 
 _DEMONSTRATIONS = 3
 _DRAWS_FOR_A_NEW_QUESTION = 20  # After these the task is taken to have run out, and a question repeats.
 
-_RECIPES = {
-    recipe.task: recipe
-    for recipe in (
-        boolean_expressions.RECIPE,
-        dyck.RECIPE,
-        geometric_shapes.RECIPE,
-        *logical_deduction.RECIPES,
-        arithmetic.RECIPE,
-        navigate.RECIPE,
-        object_counting.RECIPE,
-        temporal_sequences.RECIPE,
-        *tracking.RECIPES,
-        web_of_lies.RECIPE,
-        word_sorting.RECIPE,
-    )
-}
-FRESH_TASKS = tuple(_RECIPES)
+_BBH_RECIPES = (
+    boolean_expressions.RECIPE,
+    dyck.RECIPE,
+    geometric_shapes.RECIPE,
+    *logical_deduction.RECIPES,
+    arithmetic.RECIPE,
+    navigate.RECIPE,
+    object_counting.RECIPE,
+    temporal_sequences.RECIPE,
+    *tracking.RECIPES,
+    web_of_lies.RECIPE,
+    word_sorting.RECIPE,
+)
+_RECIPES = {recipe.task: recipe for recipe in (*_BBH_RECIPES, *easy.RECIPES)}
+FRESH_TASKS = tuple(recipe.task for recipe in _BBH_RECIPES)
+EASY_TASKS = tuple(recipe.task for recipe in easy.RECIPES)
+
+
+def tasks_at(difficulty: int) -> dict[str, Task]:
+    """The tasks that a difficulty has, still without their demonstrations, which depend on the seed."""
+    if type(difficulty) is not int or difficulty not in (EASY, *DIFFICULTIES):
+        raise UsageError(
+            f"--difficulty must be a whole number from {EASY} to {DIFFICULTIES[-1]}, not {difficulty!r}. "
+            f"The default, {DEFAULT_DIFFICULTY}, resembles BBH, and {EASY} is for small models."
+        )
+    if difficulty == EASY:
+        tasks = [Task(name, AnswerKind.OPTION) for name in EASY_TASKS]
+    else:
+        tasks = [BBH_TASKS[name] for name in FRESH_TASKS]
+    return {
+        task.name: replace(task, description=_RECIPES[task.name].description, protection=_RECIPES[task.name].protection)
+        for task in tasks
+    }
 
 
 def generate(*, seed: int, difficulty: int, counts: Mapping[str, int]) -> Dataset:
     """So many cases of each named task. A task's cases never depend on the other tasks, or on how many follow."""
-    _check(difficulty, counts)
+    available = tasks_at(difficulty)
+    _check(counts, available)
     tasks: dict[str, Task] = {}
     cases: list[Case] = []
-    for name in filter(counts.__contains__, FRESH_TASKS):
+    for name in filter(counts.__contains__, available):
         recipe, key = _RECIPES[name], f"{seed}/{difficulty}/{name}"
         shown = _demonstrations(recipe, Dice(f"{key}/demonstrations"), difficulty)
-        tasks[name] = replace(
-            BBH_TASKS[name], description=recipe.description, demonstrations=shown, protection=recipe.protection
-        )
+        tasks[name] = replace(available[name], demonstrations=shown)
         puzzles = _puzzles(recipe, Dice(key), difficulty, barred={each.input for each in shown})
         cases += (Case(name, i, each.question, each.target) for i, each in enumerate(islice(puzzles, counts[name])))
     return Dataset(
@@ -72,15 +89,10 @@ def generate(*, seed: int, difficulty: int, counts: Mapping[str, int]) -> Datase
     )
 
 
-def _check(difficulty: int, counts: Mapping[str, int]) -> None:
-    if type(difficulty) is not int or difficulty not in DIFFICULTIES:
-        raise UsageError(
-            f"--difficulty must be a whole number from {DIFFICULTIES[0]} to {DIFFICULTIES[-1]}, not {difficulty!r}. "
-            f"The default, {DEFAULT_DIFFICULTY}, resembles BBH."
-        )
+def _check(counts: Mapping[str, int], available: Collection[str]) -> None:
     for name, count in counts.items():
-        if name not in _RECIPES:
-            raise unknown("fresh task", name, FRESH_TASKS)
+        if name not in available:
+            raise unknown("fresh task", name, available)
         if count < 0:
             raise UsageError(f"cannot generate {count} cases of {name}. Ask for 0 or more.")
 

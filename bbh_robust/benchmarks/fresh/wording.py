@@ -21,6 +21,7 @@ PEOPLE = split(
     Mateo, Miriam, Nadia, Naomi, Olga, Omar, Pablo, Priya, Rafael, Sonia, Stefan, Tariq, Ursula, Vincent, Yasmin,
     Yusuf"""
 )
+ROOMS = split("kitchen, bedroom, bathroom, garage, attic, basement, hallway, office, nursery, pantry")
 
 
 def listed(items: Sequence[str]) -> str:

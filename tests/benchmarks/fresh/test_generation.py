@@ -14,9 +14,12 @@ from bbh_robust.benchmarks.bbh.tasks import BBH_TASKS
 from bbh_robust.benchmarks.fresh.generation import (
     DEFAULT_DIFFICULTY,
     DIFFICULTIES,
+    EASY,
+    EASY_TASKS,
     FRESH_TASKS,
     GENERATOR_VERSION,
     generate,
+    tasks_at,
 )
 from bbh_robust.core.errors import UsageError
 from bbh_robust.core.tasks import AnswerKind
@@ -26,23 +29,24 @@ seeds, difficulties, tasks = st.integers(), st.sampled_from(DIFFICULTIES), st.sa
 
 
 def everything(count, seed=0, difficulty=DEFAULT_DIFFICULTY):
-    return generate(seed=seed, difficulty=difficulty, counts=dict.fromkeys(FRESH_TASKS, count))
+    return generate(seed=seed, difficulty=difficulty, counts=dict.fromkeys(tasks_at(difficulty), count))
 
 
-def test_a_version_always_gives_the_same_cases():
+@pytest.mark.parametrize(("levels", "expected"), [(DIFFICULTIES, "75fb5e3531f9f78b"), ([EASY], "53ed1383fc4e8de4")])
+def test_a_version_always_gives_the_same_cases(levels, expected):
     """If this fails after a change to a generator, raise GENERATOR_VERSION and record the new digest."""
     digest = hashlib.sha256()
-    for difficulty in DIFFICULTIES:
+    for difficulty in levels:
         dataset = everything(40, difficulty=difficulty)
         shown = [each for task in dataset.tasks.values() for each in task.demonstrations]
         for texts in [*((case.input, case.target) for case in dataset.cases), *shown]:
             digest.update("\0".join(texts).encode())
-    assert (GENERATOR_VERSION, digest.hexdigest()[:16]) == (1, "75fb5e3531f9f78b")
+    assert (GENERATOR_VERSION, digest.hexdigest()[:16]) == (1, expected)
 
 
 def test_another_process_gives_the_same_cases():
     script = (
-        "from bbh_robust.datasets.fresh import *;"
+        "from bbh_robust.benchmarks.fresh import *;"
         "print(generate(seed=0, difficulty=4, counts=dict.fromkeys(FRESH_TASKS, 5)).cases)"
     )
     environment = {**os.environ, "PYTHONHASHSEED": "123"}
@@ -60,10 +64,10 @@ def test_a_case_depends_on_no_other_task_and_no_later_case(seed, difficulty, tas
 
 
 @settings(max_examples=20)
-@given(seeds, difficulties)
+@given(seeds, difficulties | st.just(EASY))
 def test_labels_are_balanced_in_every_prefix(seed, difficulty):
     dataset = everything(25, seed, difficulty)
-    tallies = {name: Counter() for name in FRESH_TASKS}
+    tallies = {name: Counter() for name in dataset.tasks}
     for case in dataset.cases:
         labels = dataset.tasks[case.task].choices or [option_target(i) for i in range(len(find_options(case.input)))]
         if labels:
@@ -79,8 +83,9 @@ def test_seeds_and_difficulties_give_other_cases_under_another_revision():
     assert len({case.input for dataset in datasets for case in dataset.cases}) == 4 * 10 * len(FRESH_TASKS)
 
 
-def test_no_question_repeats_and_none_is_a_demonstration():
-    dataset = everything(1000)
+@pytest.mark.parametrize("difficulty", [EASY, DEFAULT_DIFFICULTY])
+def test_no_question_repeats_and_none_is_a_demonstration(difficulty):
+    dataset = everything(1000, difficulty=difficulty)
     shown = [each.input for task in dataset.tasks.values() for each in task.demonstrations]
     questions = [*shown, *(case.input for case in dataset.cases)]
     assert len(set(questions)) == len(questions)
@@ -100,10 +105,11 @@ def test_questions_grow_with_difficulty():
         assert lengths == sorted(lengths), task
 
 
-@pytest.mark.parametrize("difficulty", DIFFICULTIES)
+@pytest.mark.parametrize("difficulty", [EASY, *DIFFICULTIES])
 def test_tasks_have_bbhs_answer_forms_and_three_worked_demonstrations(difficulty):
     for name, task in everything(1, difficulty=difficulty).tasks.items():
-        assert (task.kind, task.choices) == (BBH_TASKS[name].kind, BBH_TASKS[name].choices)
+        form = (AnswerKind.OPTION, ()) if difficulty == EASY else (BBH_TASKS[name].kind, BBH_TASKS[name].choices)
+        assert (task.kind, task.choices) == form
         assert task.description
         assert len(task.demonstrations) == 3
         for shown in task.demonstrations:
@@ -130,16 +136,35 @@ def test_every_worked_step_of_an_expression_is_true(seed, difficulty):
         assert values[-1] == {int(shown.answer)}
 
 
+def test_easy_tasks_share_no_name_with_bbh():
+    """`compare` pairs tasks by name, and would read their ease as the opposite of memorisation."""
+    assert BBH_TASKS.keys().isdisjoint(EASY_TASKS)
+
+
+@pytest.mark.parametrize("task", EASY_TASKS)
+def test_the_order_of_an_easy_story_does_not_give_its_answer_away(task):
+    """Always picking the option that is mentioned first, or last, scores no better than chance allows."""
+    cases = generate(seed=0, difficulty=EASY, counts={task: 600}).cases
+    places = Counter()
+    for case in cases:
+        story, options = case.input.split("\nOptions:\n")
+        by_mention = sorted(
+            options.splitlines(), key=lambda option: re.findall(r"\w+", story).index(option.split()[-1])
+        )
+        places[[option[:3] for option in by_mention].index(case.target)] += 1
+    assert max(places.values()) / len(cases) < 1 / len(places) + 0.06
+
+
 def test_reports_are_told_that_these_are_not_bbh_scores():
     dataset = everything(1, seed=7, difficulty=3)
     assert (dataset.name, dataset.revision) == ("fresh", f"v{GENERATOR_VERSION}-seed7-difficulty3")
     assert "not BBH scores" in dataset.notices[0]
 
 
-@pytest.mark.parametrize("difficulty", [0, 6, -1, 2.0, "2", True, None])
+@pytest.mark.parametrize("difficulty", [6, -1, 2.0, "2", True, False, None])
 def test_a_bad_difficulty_is_refused(difficulty):
-    with pytest.raises(UsageError, match="from 1 to 5"):
-        everything(1, difficulty=difficulty)
+    with pytest.raises(UsageError, match="from 0 to 5"):
+        generate(seed=0, difficulty=difficulty, counts={})
 
 
 @pytest.mark.parametrize(
