@@ -35,3 +35,7 @@ class Benchmark:
     load: Callable[[Questions, Sequence[str], bool], Dataset]  # Takes the chosen tasks, and whether to show progress.
     options: Collection[str]  # The options of its own that it reads, such as "difficulty".
     release: Release | None = None  # Its files, if they are downloaded.
+    varying_tasks: Callable[[Questions], Mapping[str, Task]] | None = None  # If its options can change its tasks.
+
+    def tasks_for(self, questions: Questions) -> Mapping[str, Task]:
+        return self.varying_tasks(questions) if self.varying_tasks else self.tasks

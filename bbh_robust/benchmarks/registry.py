@@ -1,6 +1,7 @@
 """The built-in benchmarks, and loading the cases that a run asks for."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from bbh_robust.benchmarks.bbeh.loading import BBEH, BBEH_MINI
@@ -11,6 +12,7 @@ from bbh_robust.benchmarks.published.fetching import fetch
 from bbh_robust.benchmarks.selection import select_cases, select_tasks
 from bbh_robust.core.errors import UsageError, unknown
 from bbh_robust.core.progress import warn
+from bbh_robust.core.tasks import Task
 from bbh_robust.settings.options import FileOptions, flag
 from bbh_robust.settings.spec import Questions
 
@@ -24,13 +26,19 @@ def find_benchmark(name: str) -> Benchmark:
     return BENCHMARKS[name]
 
 
+def list_tasks(questions: Questions) -> Mapping[str, Task]:
+    """The tasks that a benchmark has under these options. Nothing is downloaded."""
+    benchmark = find_benchmark(questions.dataset or BBH.name)
+    _check_own_options(questions, benchmark.name)
+    return benchmark.tasks_for(questions)
+
+
 def load_dataset(questions: Questions, *, progress: bool = True) -> Dataset:
     """The chosen tasks and cases of a benchmark, which is downloaded on first need, or of the user's own files."""
     name = questions.dataset or BBH.name
     if benchmark := BENCHMARKS.get(name):
-        _check_own_options(questions, name)
-        listing = "bbh-robust list tasks" if benchmark is BBH else f"bbh-robust list tasks --dataset {name}"
-        dataset = benchmark.load(questions, select_tasks(benchmark.tasks, questions.task, listing), progress)
+        named = select_tasks(list_tasks(questions), questions.task, _listing_command(questions))
+        dataset = benchmark.load(questions, named, progress)
         chosen = list(dataset.tasks)
     else:
         from bbh_robust.benchmarks.user_files.loading import load_user_files  # Most runs need none of its readers.
@@ -48,6 +56,15 @@ def download(name: str, source: str | None = None, progress: bool = True) -> Pat
     if name not in releases:
         raise unknown("dataset to download", name, releases)
     return fetch(releases[name], source, progress=progress, patient=True)
+
+
+def _listing_command(questions: Questions) -> str:
+    command = "bbh-robust list tasks"
+    if questions.dataset not in (None, BBH.name):
+        command += f" --dataset {questions.dataset}"
+    if questions.difficulty is not None:
+        command += f" --difficulty {questions.difficulty}"
+    return command
 
 
 def _user_path(name: str) -> Path:

@@ -18,11 +18,16 @@ def select_tasks(known: Collection[str], asked: Sequence[str], see: str = "") ->
     """The tasks that these names stand for, in the dataset's own order. No name at all stands for every task."""
     chosen: set[str] = set()
     for name in asked:
-        matches = [name] if name in known else [task for task in known if _fold(name) in _aliases(task)]
+        matches = tasks_called(name, known)
         if not matches:
             raise unknown("task", name, known, see)
         chosen.update(matches)
     return [task for task in known if task in chosen or not asked]
+
+
+def tasks_called(name: str, known: Collection[str]) -> list[str]:
+    """The known tasks that one name stands for: none, one, or a task in all its sizes."""
+    return [name] if name in known else [task for task in known if _fold(name) in _aliases(task)]
 
 
 def select_cases(dataset: Dataset, names: Collection[str], limit: int | None, exclude_defects: bool) -> Dataset:

@@ -14,6 +14,9 @@ from bbh_robust.settings.options import LISTS
 def command(
     kind: Annotated[str | None, typer.Argument(metavar="[KIND]", help=f"{', '.join(LISTS)}. Default: all.")] = None,
     dataset: Annotated[str, typer.Option("--dataset", metavar="NAME", help="Whose tasks. Default: bbh.")] = "bbh",
+    difficulty: Annotated[
+        int | None, typer.Option("--difficulty", metavar="N", help="For --dataset fresh: 0 has other tasks.")
+    ] = None,
 ) -> None:
     """List perturbations, tasks, datasets, metrics or prompts.
 
@@ -23,7 +26,7 @@ def command(
     """
     blocks = []
     for each in [kind] if kind else LISTS:
-        choices = bbh_robust.choices(each, dataset=dataset)
+        choices = bbh_robust.choices(each, dataset=dataset, difficulty=difficulty)
         indent = max(len(choice.name) for choice in choices) + 4
         for group, members in groupby(choices, lambda choice: choice.group):
             rows = [

@@ -2,11 +2,12 @@
 
 from typing import NamedTuple
 
-from bbh_robust.benchmarks.registry import BENCHMARKS, find_benchmark
+from bbh_robust.benchmarks.registry import BENCHMARKS, list_tasks
 from bbh_robust.core.errors import unknown
 from bbh_robust.core.plugins import plugin_names
 from bbh_robust.grading.metrics import METRICS
 from bbh_robust.settings.options import LISTS
+from bbh_robust.settings.spec import Questions
 from bbh_robust.suite.names import describe_perturbations
 from bbh_robust.suite.prompts import PROMPT_STYLES
 
@@ -17,7 +18,7 @@ class Choice(NamedTuple):
     description: str
 
 
-def choices(kind: str, *, dataset: str = "bbh") -> list[Choice]:
+def choices(kind: str, *, dataset: str = "bbh", difficulty: int | None = None) -> list[Choice]:
     """The perturbations, tasks (of a built-in dataset), datasets, metrics or prompts."""
     match kind:
         case "perturbations":
@@ -26,7 +27,7 @@ def choices(kind: str, *, dataset: str = "bbh") -> list[Choice]:
                 for name, family, aliases, text in describe_perturbations()
             ]
         case "tasks":
-            tasks = sorted(find_benchmark(dataset).tasks.items())
+            tasks = sorted(list_tasks(Questions.model_construct(dataset=dataset, difficulty=difficulty)).items())
             return [Choice(name, dataset, " or ".join(task.choices) or task.kind.value) for name, task in tasks]
         case "datasets":
             return [Choice(name, kind, benchmark.description) for name, benchmark in BENCHMARKS.items()]

@@ -65,7 +65,8 @@ def _gaps(figures: GapFigures) -> Comparison:
     if not gaps:
         raise UsageError(
             "the runs differ in data (bbh against fresh), and share no model and task to show a gap for. "
-            "Run the same --model on both, on tasks that 'fresh' has."
+            "Run the same --model on both, on tasks that 'fresh' has at --difficulty 1 to 5. "
+            "Difficulty 0 has none of BBH's tasks."
         )
     clearest = max(gaps, key=lambda gap: gap.least_gap)
     above = sum(gap.least_gap > 0 for gap in gaps)

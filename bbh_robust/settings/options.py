@@ -75,7 +75,9 @@ class QuestionOptions(FileOptions):
     )
     variants: Annotated[Count, Role.DRAWS] = option(1, "N", "Questions", "Draws of each perturbation for each case.")
     seed: Annotated[Whole, Role.EDITS] = option(0, "N", "Questions", "The same seed makes the same questions anywhere.")
-    difficulty: Whole | None = option(None, "N", "Questions", "For --dataset fresh. The default resembles BBH.")
+    difficulty: Whole | None = option(
+        None, "N", "Questions", "For --dataset fresh: 0 (for small models) to 5. Default: 2, like BBH."
+    )
     exclude_defects: Annotated[bool, Role.CONTEXT] = option(
         False, "", "Questions", "Leave out the published datasets' known bad cases."
     )

@@ -1,21 +1,51 @@
-"""New cases for BBH's algorithmic tasks, generated from a seed."""
+"""New cases generated from a seed: for BBH's algorithmic tasks, or for easy ones in their manner."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from bbh_robust.benchmarks.bbh.tasks import BBH_TASKS
 from bbh_robust.benchmarks.benchmark import Benchmark, Dataset
-from bbh_robust.benchmarks.fresh.generation import DEFAULT_DIFFICULTY, FRESH_TASKS, generate
-from bbh_robust.benchmarks.selection import share_out
+from bbh_robust.benchmarks.fresh.generation import (
+    DEFAULT_DIFFICULTY,
+    DIFFICULTIES,
+    EASY,
+    EASY_TASKS,
+    FRESH_TASKS,
+    generate,
+    tasks_at,
+)
+from bbh_robust.benchmarks.selection import share_out, tasks_called
+from bbh_robust.core.errors import UsageError
+from bbh_robust.core.tasks import Task
 from bbh_robust.settings.spec import Questions
 
 _CASES_PER_TASK = 250  # As in BBH.
 
 
+def _difficulty(questions: Questions) -> int:
+    """Naming an easy task is enough to choose its difficulty."""
+    if questions.difficulty is not None:
+        return questions.difficulty
+    return EASY if any(tasks_called(name, EASY_TASKS) for name in questions.task) else DEFAULT_DIFFICULTY
+
+
+def _tasks(questions: Questions) -> Mapping[str, Task]:
+    difficulty = _difficulty(questions)
+    tasks = tasks_at(difficulty)
+    for name in questions.task:
+        if difficulty == EASY and tasks_called(name, FRESH_TASKS):
+            raise UsageError(
+                f"the task '{name}' is generated only at --difficulty {DIFFICULTIES[0]} to {DIFFICULTIES[-1]}. "
+                f"Difficulty {EASY} has tasks of its own: {', '.join(EASY_TASKS)}."
+            )
+        if difficulty != EASY and tasks_called(name, EASY_TASKS):
+            raise UsageError(f"the task '{name}' is generated only at --difficulty {EASY}. Use that, or another task.")
+    return tasks
+
+
 def _load(questions: Questions, chosen: Sequence[str], progress: bool) -> Dataset:
     total = questions.limit or _CASES_PER_TASK * len(chosen)
     counts = {name: count for name, count in share_out(total, dict.fromkeys(chosen, total)).items() if count}
-    difficulty = DEFAULT_DIFFICULTY if questions.difficulty is None else questions.difficulty
+    difficulty = _difficulty(questions)
     return replace(
         generate(seed=questions.seed, difficulty=difficulty, counts=counts),
         origin=f"were generated, from seed {questions.seed} at difficulty {difficulty}",
@@ -25,8 +55,10 @@ def _load(questions: Questions, chosen: Sequence[str], progress: bool) -> Datase
 
 FRESH = Benchmark(
     "fresh",
-    "New cases of BBH's algorithmic tasks, generated from the seed; needs no download",
-    {name: BBH_TASKS[name] for name in FRESH_TASKS},
+    "New cases of BBH's algorithmic tasks, generated from the seed; needs no download. "
+    f"--difficulty {EASY} has easy tasks for small models",
+    tasks_at(DEFAULT_DIFFICULTY),
     _load,
     ("difficulty",),
+    varying_tasks=_tasks,
 )

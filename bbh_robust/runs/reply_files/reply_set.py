@@ -63,7 +63,9 @@ def _refuse_duplicates(rows: Sequence[Row]) -> None:
 
 
 def _case(row: Row, cases: dict[tuple[str, int], Case], dataset: Dataset) -> Case:
-    way_out = "If the replies are to other questions, name those with --dataset (and, for fresh, --seed)."
+    way_out = (
+        "If the replies are to other questions, name those with --dataset (and, for fresh, --seed and --difficulty)."
+    )
     if row.task not in dataset.tasks:
         raise UsageError(f"{row.place}: {unknown(f'{dataset.name} task', row.task[:80], dataset.tasks)} {way_out}")
     case = cases.get((row.task, row.position))

@@ -24,6 +24,7 @@ from bbh_robust.benchmarks.fresh.generation import (
 from bbh_robust.core.errors import UsageError
 from bbh_robust.core.tasks import AnswerKind
 from perturbations.options import find_options, option_target
+from tests.stages import load_dataset
 
 seeds, difficulties, tasks = st.integers(), st.sampled_from(DIFFICULTIES), st.sampled_from(FRESH_TASKS)
 
@@ -156,9 +157,9 @@ def test_the_order_of_an_easy_story_does_not_give_its_answer_away(task):
 
 
 def test_reports_are_told_that_these_are_not_bbh_scores():
-    dataset = everything(1, seed=7, difficulty=3)
+    dataset = load_dataset("fresh", limit=1, seed=7, difficulty=3)
     assert (dataset.name, dataset.revision) == ("fresh", f"v{GENERATOR_VERSION}-seed7-difficulty3")
-    assert "not BBH scores" in dataset.notices[0]
+    assert "not BBH scores: the cases were generated, from seed 7 at difficulty 3" in dataset.report_notices[0]
 
 
 @pytest.mark.parametrize("difficulty", [6, -1, 2.0, "2", True, False, None])
