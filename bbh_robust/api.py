@@ -4,6 +4,7 @@ import asyncio
 from pathlib import Path
 from typing import Unpack
 
+from bbh_robust.analysis.forecast import Estimate, Forecast
 from bbh_robust.analysis.result import Result
 from bbh_robust.asking.backends.function import callers_loop
 from bbh_robust.asking.halt import Cause, Halt
@@ -14,7 +15,6 @@ from bbh_robust.commands import perturb as perturbing
 from bbh_robust.commands import report as reporting
 from bbh_robust.commands import run as running
 from bbh_robust.commands import score as scoring
-from bbh_robust.commands.estimate import Estimate
 from bbh_robust.commands.explain import command as explaining
 from bbh_robust.commands.listing import choices
 from bbh_robust.commands.outcome import Interrupted, Report, RunLike, open_run
@@ -61,8 +61,8 @@ async def run_async(**options: Unpack[Options]) -> Report:
         raise
 
 
-def estimate(**options: Unpack[Options]) -> list[Estimate]:
-    """What `run` would take for each arm, less what is stored. Calls no model."""
+def estimate(**options: Unpack[Options]) -> Forecast:
+    """A list of what `run` would take for each arm, less what is stored. Calls no model."""
     return estimating.estimate(load_settings(options))
 
 

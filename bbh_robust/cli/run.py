@@ -1,16 +1,13 @@
 """bbh-robust run"""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 import bbh_robust
 from bbh_robust.cli.options import given, with_settings
-from bbh_robust.cli.output import present, show
+from bbh_robust.cli.output import present, screen, show
 from bbh_robust.settings.options import Settings
-
-if TYPE_CHECKING:
-    from bbh_robust import Estimate
 
 
 @with_settings("model", *Settings.model_fields)
@@ -26,26 +23,8 @@ def command(
     bbh-robust run --model my-model --api-base http://localhost:8000/v1
     """
     if dry_run:
-        show("\n\n".join(map(_describe, bbh_robust.estimate(**given(options)))))
+        from bbh_robust.reporting.forecast import render_forecast
+
+        show(render_forecast(bbh_robust.estimate(**given(options)), **screen()))
     else:
         present(lambda: bbh_robust.run(**given(options)))
-
-
-def _describe(estimate: "Estimate") -> str:
-    from bbh_robust.reporting import printable
-
-    cost = "unknown; give --price IN,OUT"
-    if estimate.cost is not None and estimate.most_cost is not None:
-        cost = f"about {_dollars(estimate.cost)}; {_dollars(estimate.most_cost)} if every reply reaches the token limit"
-    lines = [
-        printable(estimate.model),
-        f"  Calls   {estimate.calls:,}, with {estimate.stored:,} more already in the store",
-        f"  Tokens  about {estimate.prompt_tokens:,} in and {estimate.completion_tokens:,} out",
-        f"  Cost    {cost}",
-    ]
-    judge = [f"  Judge   up to {estimate.judge_calls:,} calls more, not in the cost"] if estimate.judge_calls else []
-    return "\n".join(lines + judge)
-
-
-def _dollars(amount: float) -> str:
-    return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.4f}"

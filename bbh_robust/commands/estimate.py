@@ -1,59 +1,104 @@
 """`run --dry-run`: what a run would take, without asking any model."""
 
-from dataclasses import dataclass
+import re
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from itertools import islice
 
+from bbh_robust.analysis.forecast import Estimate, Forecast, Purchase, ReplyBasis, detectable_drop
 from bbh_robust.asking.admission import CHARACTERS_A_TOKEN
 from bbh_robust.asking.asker import Asker
+from bbh_robust.asking.backends.remote import THINKING, RemoteBackend
 from bbh_robust.asking.job import Job
+from bbh_robust.benchmarks.selection import select_cases
 from bbh_robust.commands.evaluation import open_evaluator
-from bbh_robust.commands.planning import plan_run
+from bbh_robust.commands.planning import Plan, plan_run
+from bbh_robust.core.records import ORIGINAL, REPEAT, Case, Variant
 from bbh_robust.settings.options import Settings
 from bbh_robust.settings.spec import Arm
 
-_TYPICAL_REPLY_TOKENS = {"zero-shot-cot": 300, "cot": 300, "zero-shot": 10, "direct": 10}
 _STORED_REPLIES_TO_MEASURE = 1000
+_ANSWER_TOKENS = 10
+_REASONING_TOKENS = 300
+_THINKING_TOKENS = {"minimal": 200, "low": 1000, "high": 6000, "xhigh": 12000, "max": 12000}  # By reasoning effort.
+_USUAL_THINKING_TOKENS = 2500
+_ANSWER_ONLY = ("zero-shot", "direct")
+# Nobody tells us whether the model on a user's own server thinks, so its name has to do.
+_NAMED_AS_THINKER = re.compile(
+    r"(?<!non-)(?:think|reason)|qwq|qwen-?3(?!.*(?:instruct|coder))|gpt-oss|gpt-5(?!.*chat)|magistral|\b(?:r1|o[134])\b"
+)
 
 
-@dataclass(frozen=True)
-class Estimate:
-    """What remains to be asked of one arm. Costs are US dollars, and None where the price is unknown."""
-
-    model: str
-    calls: int
-    stored: int
-    prompt_tokens: int
-    completion_tokens: int
-    cost: float | None
-    most_cost: float | None  # If every reply reaches the token limit.
-    judge_calls: int  # At most. They are not in the costs.
-
-
-def estimate(settings: Settings) -> list[Estimate]:
+def estimate(settings: Settings) -> Forecast:
     plan = plan_run(settings)
-    arms, judged = plan.spec.arms, plan.spec.grading.judge is not None
+    arms = plan.spec.arms
+    costs: dict[Case, float] = defaultdict(float)
     with open_evaluator(plan.spec, plan.execution, plan.dataset.tasks) as evaluator:
         work = evaluator.plan(plan.suite.variants, arms)
-        return [_estimate(arm, asker, job, judged=judged) for arm, (asker, job) in zip(arms, work, strict=True)]
+        estimates = [_estimate(plan, arm, asker, job, costs) for arm, (asker, job) in zip(arms, work, strict=True)]
+    budget = plan.execution.max_cost
+    return Forecast(estimates, None if budget is None else _purchase(plan, costs, budget))
 
 
-def _estimate(arm: Arm, asker: Asker, job: Job, *, judged: bool) -> Estimate:
+def _estimate(plan: Plan, arm: Arm, asker: Asker, job: Job, costs: dict[Case, float]) -> Estimate:
+    """Also adds to `costs` what this arm would pay for each case."""
     backend, calls = asker.backend, len(job.missing)
-    typical = _stored_mean(asker, job) or _TYPICAL_REPLY_TOKENS[arm.prompt]
-    characters = likely = most = 0.0
-    for request in map(job.request_at, job.missing):
-        characters += len(request.as_text())
-        likely += min(typical, backend.most_tokens(request))
-        most += backend.most_tokens(request)
-    tokens, price = characters / CHARACTERS_A_TOKEN, backend.price
-    cost, most_cost = (price.of(tokens, replied) if price else None for replied in (likely, most))
-    judge_calls = calls + job.stored if judged else 0
-    return Estimate(arm.label, calls, job.stored, round(tokens), round(likely), cost, most_cost, judge_calls)
+    typical, basis = _reply_length(arm, asker, job)
+    prompts = likely = most = 0.0
+    for position in job.missing:
+        request = job.request_at(position)
+        prompt, longest = len(request.as_text()) / CHARACTERS_A_TOKEN, backend.most_tokens(request)
+        reply = min(typical, longest)
+        prompts, likely, most = prompts + prompt, likely + reply, most + longest
+        if backend.price:
+            costs[plan.suite.variants[position // arm.samples].case] += backend.price.of(prompt, reply)
+    cost, most_cost = (backend.price.of(prompts, replies) if backend.price else None for replies in (likely, most))
+    judge_calls = calls + job.stored if plan.spec.grading.judge else 0
+    return Estimate(arm.label, calls, job.stored, round(prompts), round(likely), cost, most_cost, judge_calls, basis)
 
 
-def _stored_mean(asker: Asker, job: Job) -> float | None:
-    replies = filter(None, map(asker.reply, job.keys))
-    counts = [
-        reply.completion_tokens for reply in islice(replies, _STORED_REPLIES_TO_MEASURE) if reply.completion_tokens
-    ]
-    return sum(counts) / len(counts) if counts else None
+def _reply_length(arm: Arm, asker: Asker, job: Job) -> tuple[float, ReplyBasis]:
+    """The tokens that a reply is expected to have, and what that figure rests on."""
+    stored = islice(filter(None, map(asker.reply, job.keys)), _STORED_REPLIES_TO_MEASURE)
+    if counts := [reply.completion_tokens for reply in stored if reply.completion_tokens]:
+        return sum(counts) / len(counts), "stored"
+    visible = _ANSWER_TOKENS if arm.prompt in _ANSWER_ONLY else _REASONING_TOKENS
+    if _thinks(asker):
+        return visible + _THINKING_TOKENS.get(arm.model.reasoning_effort or "", _USUAL_THINKING_TOKENS), "thinking"
+    return visible, "answer" if arm.prompt in _ANSWER_ONLY else "reasoning"
+
+
+def _thinks(asker: Asker) -> bool:
+    """Whether the model thinks before it answers, which is paid for whatever the prompt style."""
+    model, name = asker.model, asker.model.name.lower()
+    if model.reasoning_effort:
+        return model.reasoning_effort != "none"
+    if "claude" in name:  # These can think, but do so when they are asked to.
+        return "thinking" in model.params
+    known_to_litellm = isinstance(asker.backend, RemoteBackend) and THINKING in asker.backend.concessions
+    return known_to_litellm or bool(_NAMED_AS_THINKER.search(name))
+
+
+def _purchase(plan: Plan, costs: Mapping[Case, float], dollars: float) -> Purchase:
+    dataset, cost = plan.dataset, sum(costs.values())
+    planned = len(dataset.cases)
+    in_all = max(planned, sum(dataset.task_sizes.values())) if planned == plan.spec.questions.limit else planned
+
+    def cost_at(limit: int) -> float:
+        return sum(costs.get(case, 0) for case in select_cases(dataset, dataset.tasks, limit, False).cases)
+
+    if cost > dollars:
+        limit = bisect_right(range(1, planned), dollars, key=cost_at)
+    elif cost:  # Cases beyond this run's --limit are taken to cost as much as its own.
+        limit = min(in_all, planned + int((dollars - cost) / (cost / len(costs))))
+    else:
+        limit = planned
+    pairs = {each: cases * limit // planned for each, cases in _pairs(plan.suite.variants).items()}
+    return Purchase(dollars, limit, in_all, cost <= dollars, detectable_drop(pairs, len(plan.spec.arms)))
+
+
+def _pairs(variants: Sequence[Variant]) -> Mapping[object, int]:
+    """How many cases each perturbed test type applies to."""
+    perturbed = {(v.perturbation, v.rate, v.case) for v in variants if v.perturbation not in (ORIGINAL, REPEAT)}
+    return Counter((perturbation, rate) for perturbation, rate, _ in perturbed)

@@ -37,6 +37,16 @@ def number(value: float | None) -> str:
     return MISSING if value is None else f"{value:,.1f}".removesuffix(".0")
 
 
+def tokens(count: int | None) -> str:
+    return "unknown" if count is None else f"{count / 1e6:.1f}M" if count >= 1e6 else number(count)
+
+
+def dollars(cost: float | None) -> str:
+    if cost is None:
+        return "unknown"
+    return "<$0.0001" if 0 < cost < 0.0001 else f"${cost:.4f}" if 0 < cost < 0.1 else f"${cost:,.2f}"
+
+
 def counted(count: float, singular: str, plural: str = "") -> str:
     return f"{number(count)} {singular if count == 1 else plural or singular + 's'}"
 

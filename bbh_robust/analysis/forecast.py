@@ -1,0 +1,71 @@
+"""What a run would take, and what it could show, before any model is asked."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from bbh_robust.analysis import stats
+
+ReplyBasis = Literal["stored", "answer", "reasoning", "thinking"]
+
+_DISAGREEMENT = 1 / 8  # The share of pairs that are taken to flip, half of them each way, even with no true drop.
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """What remains to be asked of one arm. Costs are US dollars, and None where the price is unknown."""
+
+    model: str
+    calls: int
+    stored: int
+    prompt_tokens: int
+    completion_tokens: int
+    cost: float | None
+    most_cost: float | None  # If every reply reaches the token limit.
+    judge_calls: int  # At most. They are not in the costs.
+    reply_basis: ReplyBasis = "stored"  # The length of a reply was measured, or assumed for this kind of reply.
+
+
+@dataclass(frozen=True)
+class Purchase:
+    """What `--max-cost` buys for all arms together."""
+
+    dollars: float
+    limit: int  # The largest --limit that fits.
+    cases_in_all: int  # In the chosen tasks.
+    covers_the_run: bool
+    detectable_drop: float | None  # At that limit. None if no drop could be detected.
+
+
+class Forecast(list[Estimate]):
+    """An Estimate for each arm, and what they come to together."""
+
+    def __init__(self, estimates: Iterable[Estimate], purchase: Purchase | None = None) -> None:
+        super().__init__(estimates)
+        self.purchase = purchase
+
+    @property
+    def total(self) -> Estimate:
+        """Its costs are unknown if those of any arm are."""
+
+        def summed(costs: list[float | None]) -> float | None:
+            return None if None in costs else sum(filter(None, costs))
+
+        return Estimate(
+            "total",
+            calls=sum(each.calls for each in self),
+            stored=sum(each.stored for each in self),
+            prompt_tokens=sum(each.prompt_tokens for each in self),
+            completion_tokens=sum(each.completion_tokens for each in self),
+            cost=summed([each.cost for each in self]),
+            most_cost=summed([each.most_cost for each in self]),
+            judge_calls=sum(each.judge_calls for each in self),
+        )
+
+
+def detectable_drop(pairs: Mapping[object, int], arms: int) -> float | None:
+    """The pooled drop that a run could detect under its median test type. `pairs` has the cases of each test type."""
+    if not pairs:
+        return None
+    cases = sorted(pairs.values())[len(pairs) // 2]
+    return stats.detectable_drop(cases, cases * _DISAGREEMENT / 2, len(pairs) * arms) if cases else None
