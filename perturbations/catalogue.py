@@ -2,10 +2,14 @@
 
 from dataclasses import replace
 
-from perturbations import core, people, surface, wording
+from perturbations import people, surface, wording
+from perturbations.abbreviations import Abbreviations
+from perturbations.dyslexia import Dyslexia
 from perturbations.engine import Perturbation, each_word
 from perturbations.lexicon import Rewordings, Swaps, built_in
 from perturbations.protection import Reason
+from perturbations.scanning import Misreadings, glyph_confusions
+from perturbations.typos import typos
 
 _MEANINGS = Reason.NUMBER | Reason.NEGATION | Reason.NAME | Reason.KEY_WORD  # Letter case changes none of them.
 
@@ -13,26 +17,26 @@ _FAMILIES = {
     "core": (
         Perturbation(
             "add_typo",
-            each_word(core.typo),
+            typos,
             "Neighbouring keys; swapped, dropped and doubled letters.",
             aliases=("typo",),
         ),
         Perturbation(
             "dyslexia_word_swap",
-            Swaps(built_in("dyslexia")),
-            "Homophones, look-alike words and reversals.",
+            Dyslexia(built_in("dyslexia")),
+            "Confused words, spelling by sound, dropped endings and mirrored letters.",
             aliases=("dyslexia",),
         ),
         Perturbation(
             "add_abbreviation",
-            Swaps(built_in("abbreviations")),
+            Abbreviations(built_in("abbreviations")),
             "Texting and note-taking forms of words and phrases.",
             aliases=("abbreviation",),
         ),
         Perturbation(
             "add_ocr_typo",
-            core.Misreadings(core.glyph_confusions),
-            "Glyphs that a scanner confuses, such as rn and m.",
+            Misreadings(glyph_confusions),
+            "Glyphs that a scanner confuses, such as rn and m; stray and lost marks.",
             aliases=("ocr",),
         ),
     ),
@@ -93,7 +97,24 @@ _FAMILIES = {
     ),
 }
 
-CATALOGUE = {member.name: replace(member, family=family) for family, members in _FAMILIES.items() for member in members}
+# The others write English, or go by its grammar.
+_IN_ANY_LANGUAGE = (
+    "add_typo",
+    "add_ocr_typo",
+    "uppercase",
+    "lowercase",
+    "titlecase",
+    "strip_punctuation",
+    "add_new_lines",
+    "add_tabs",
+    "add_homoglyphs",
+)
+
+CATALOGUE = {
+    member.name: replace(member, family=family, english_only=member.name not in _IN_ANY_LANGUAGE)
+    for family, members in _FAMILIES.items()
+    for member in members
+}
 
 # LangTest has these. They are refused, with the reason.
 REFUSED = {

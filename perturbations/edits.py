@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from enum import StrEnum
 from typing import NamedTuple
 
+Span = tuple[int, int]  # Where a stretch of text starts and ends.
+
 
 class LinkedKind(StrEnum):
     """Kinds of edit that keep the right answer only if all of them are made, as with a renaming or a shuffle."""

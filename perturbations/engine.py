@@ -7,9 +7,11 @@ from random import Random
 from typing import NamedTuple
 
 from perturbations.edits import Edit
+from perturbations.languages import ENGLISH
+from perturbations.order import word_by_word
 from perturbations.passage import Passage
 from perturbations.protection import Reason
-from perturbations.randomness import in_random_order, seeded
+from perturbations.randomness import seeded
 from perturbations.words import Word
 
 DEFAULT_RATE = 0.1
@@ -30,6 +32,7 @@ class Perturbation:
     rated: bool = True  # If not, every allowed edit is made.
     lifts: Reason = Reason.NONE
     restyle: Callable[[str], str] | None = None  # In a combination, applied to what the others wrote.
+    english_only: bool = False  # It writes English, so it is not applicable to a text in another language.
 
     @classmethod
     def from_function(cls, function: WordFunction, name: str | None = None) -> "Perturbation":
@@ -40,14 +43,17 @@ class Perturbation:
 
 def each_word(function: WordFunction) -> Proposer:
     def propose(passage: Passage, rng: Random) -> Iterator[Edit]:
-        for word in in_random_order(passage.words, rng):
+        def edit_of(word: Word) -> Edit | None:
             result = function(word, rng)
             if isinstance(result, str):
-                yield Edit(word.start, word.end, result)
-            elif isinstance(result, tuple):
-                yield Edit(word.start, word.end, *result)
-            elif result is not None:
+                return Edit(word.start, word.end, result)
+            if isinstance(result, tuple):
+                return Edit(word.start, word.end, *result)
+            if result is not None:
                 raise TypeError(f"expected a string or None for the word {word.text!r}, got {result!r}")
+            return None
+
+        return word_by_word(passage, edit_of, rng)
 
     return propose
 
@@ -65,6 +71,8 @@ def draw_edits(passage: Passage, perturbations: Sequence[Perturbation], rate: fl
     if not 0 < rate <= 1:
         raise ValueError(f"a rate is a fraction above 0 and up to 1, such as 0.1, not {rate}")
     if passage.level != "none" and any(member.name in passage.protection.rules_out for member in perturbations):
+        return Drawn()
+    if passage.marking.language is not ENGLISH and any(member.english_only for member in perturbations):
         return Drawn()
     taken = bytearray(2 * len(passage.text) + 1)
     streams = [_Stream(member, passage, seeded(*key, member.name), taken) for member in perturbations]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from perturbations.edits import Edit
 from perturbations.engine import Perturbation
+from perturbations.order import own_content_first
 from perturbations.passage import Passage
 from perturbations.randomness import in_random_order
 from perturbations.words import FUNCTION_WORDS, LEXICONS, WORD, Word, match_case
@@ -92,29 +93,52 @@ class Swaps(FromLexicon):
         return frozenset(self.lexicon).union(self._phrases)
 
     def __call__(self, passage: Passage, rng: Random) -> Iterator[Edit]:
-        lexicon, phrases, in_use = self.lexicon, self._phrases, passage.marking.vocabulary
-        for word, start, word_end in in_random_order(self.candidates(passage), rng):
-            lower = word.lower()
-            for listed in (*phrases.get(lower, ()), lower):
-                original, end = word, word_end
-                if listed is not lower:
-                    end = start + len(listed)
-                    original = passage.text[start:end]
-                    if original.lower() != listed or not _ends_word(passage, end):
-                        continue
-                entries = lexicon.get(listed, ())
-                for replacement, kind in in_random_order(entries, rng) if len(entries) > 1 else entries:
-                    if replacement not in in_use or replacement in FUNCTION_WORDS:
-                        edit = Edit(start, end, match_case(replacement, original), kind)
-                        if self.fits(passage, edit):
-                            yield edit
+        candidates = self.candidates(passage)
+        if passage.level != "readable":
+            return (edit for word in in_random_order(candidates, rng) for edit in self._swaps(passage, word, rng))
+        listed = set(candidates)
+        return own_content_first(passage, lambda word: self.swap(passage, word, rng) if word in listed else None, rng)
+
+    def swap(self, passage: Passage, word: Word, rng: Random) -> Edit | None:
+        """One swap that protection allows, if there is any."""
+        if word.text.lower() in self._first_words:
+            for edit in self._swaps(passage, word, rng):
+                if passage.allows(edit):
+                    return edit
+        return None
+
+    def _swaps(self, passage: Passage, word: Word, rng: Random) -> Iterator[Edit]:
+        """The swaps of a word, and before them those of the phrases that it opens."""
+        lower, in_use = word.text.lower(), passage.marking.vocabulary
+        for listed in (*self._phrases.get(lower, ()), lower):
+            original, start, end = word
+            if listed is not lower:
+                end = start + len(listed)
+                original = passage.text[start:end]
+                if original.lower() != listed or not _ends_word(passage, end):
+                    continue
+            entries = self.lexicon.get(listed, ())
+            for replacement, kind in in_random_order(entries, rng) if len(entries) > 1 else entries:
+                if replacement not in in_use or replacement in FUNCTION_WORDS:
+                    edit = Edit(start, end, match_case(replacement, original), kind)
+                    if self.fits(passage, edit):
+                        yield edit
 
     def candidates(self, passage: Passage) -> list[Word]:
         listed = self._first_words
-        return [word for word in passage.words if word.text.lower() in listed]
+        return [word for word in passage.words_with_jargon if word.text.lower() in listed]
 
     def fits(self, passage: Passage, edit: Edit) -> bool:
         return True
+
+
+def any_misspelling(passage: Passage, word: Word, spellings: Sequence[Entry], rng: Random) -> Edit | None:
+    """One of these made-up spellings, drawn from those that have just one reading."""
+    left = list(spellings)
+    while left:
+        if edit := passage.misspell(word, *left.pop(int(rng.random() * len(left)))):
+            return edit
+    return None
 
 
 def _ends_word(passage: Passage, end: int) -> bool:

@@ -8,8 +8,11 @@ from itertools import accumulate, compress, count, pairwise
 from operator import itemgetter
 
 from perturbations import regions
+from perturbations.code import find_code
+from perturbations.edits import Span
+from perturbations.languages import ENGLISH, Language, find_language
 from perturbations.protection import Protection, Reason
-from perturbations.words import FUNCTION_WORDS, OPENERS, TITLE_LINKS, WORD, parts, reasons_to_keep
+from perturbations.words import FUNCTION_WORDS, OPENERS, TITLE_LINKS, WORD, Word, parts, reasons_to_keep
 
 # Plain integers, because arithmetic on flags is slow.
 _NAME, _KEY_WORD, _PAYLOAD = int(Reason.NAME), int(Reason.KEY_WORD), int(Reason.PAYLOAD)
@@ -29,72 +32,104 @@ def _adding(reason: int) -> bytes:
 class _ReasonsByWord(dict[str, int]):
     """Remembers its answers in a dict, so that a whole text is looked up without a call for each word."""
 
-    def __init__(self, key_words: frozenset[str]) -> None:
-        self._key_words = key_words
+    def __init__(self, key_words: frozenset[str], language: Language) -> None:
+        self._key_words, self._language = key_words, language
 
     def __missing__(self, word: str) -> int:
         if len(self) > _REMEMBERED_WORDS:
             self.clear()
         is_key_word = not self._key_words.isdisjoint([word.lower(), *parts(word.lower())])
-        self[word] = reasons = reasons_to_keep(word) | (_KEY_WORD if is_key_word else 0)
+        reasons = reasons_to_keep(word) | (_KEY_WORD if is_key_word else 0)
+        if self._language is not ENGLISH and self._language.keeps(word.lower()):
+            reasons |= int(Reason.NUMBER | Reason.NEGATION)
+        self[word] = reasons
         return reasons
 
 
 _reasons_by_word = lru_cache(maxsize=4)(_ReasonsByWord)
+_joined = lru_cache(maxsize=4)(frozenset[str].union)
 
 
 class Marking:
     """One text under one protection. It is worked out once, and shared by all perturbations."""
 
-    def __init__(self, text: str, protection: Protection, keep: Iterable[str] = ()) -> None:
+    def __init__(
+        self, text: str, protection: Protection, keep: Iterable[str] = (), key_words: frozenset[str] = frozenset()
+    ) -> None:
+        """`keep` holds further words of the payload, and `key_words` further key words."""
         self.text = text
         self.protection = protection
+        self.language = find_language(protection.language)
+        self._key_words = _joined(protection.key_words, key_words)
         pieces = WORD.split(text)
         offsets = list(accumulate(map(len, pieces)))
         self.words, self.starts, self.ends = pieces[1::2], offsets[0:-1:2], offsets[1::2]
         self.gaps = pieces[0::2]  # What precedes each word, and at the end what follows the last.
         self.word_ends = dict(zip(self.starts, self.ends, strict=True))
         self.word_count = sum(map(str.isalpha, map(itemgetter(0), self.words)))  # A bare number is not a word.
-        self._lowered = list(map(str.lower, self.words))
-        self.vocabulary = frozenset(self._lowered)
+        self.lowered = list(map(str.lower, self.words))
+        self.vocabulary = frozenset(self.lowered)
         self.marks = bytearray(len(text))
 
         options = regions.options(text)
         self._options_start = min(options)[0] if options else len(text)
         phrases = list(regions.found(protection.key_phrases, text))
-        self._mark_words(self._mentioned_in(options + phrases), {word.lower() for word in keep})
-        self._mark(options, Reason.OPTIONS)
+        self._quoted = list(regions.found(protection.quoted_prose, text))
+        code = find_code(text) if protection.unvetted else []
+        kept = {word.lower() for word in keep} | self._mentioned_in(code)  # A variable keeps its name in the prose too.
+        self._mark_words(self._mentioned_in(options + phrases), kept)
         self._mark(phrases, Reason.KEY_WORD)
-        self._mark(regions.payload(text, protection), Reason.PAYLOAD)
+        self._mark(self._payload(code), Reason.PAYLOAD)
         self._mark((match.span() for match in _SIGN.finditer(text)), Reason.NUMBER)
         self._mark((match.span() for match in LINE_BREAK.finditer(text)), Reason.LINE_BREAK)
+        self._marks_within_prose = self.marks.copy()
+        self._mark(options, Reason.OPTIONS)
+        self._mark(self._quoted, Reason.PAYLOAD)
+
+    def _payload(self, code: list[Span]) -> list[Span]:
+        text, protection = self.text, self.protection
+        spans = [*code, *regions.found(protection.payload, text)]
+        is_described = spans or self._quoted or regions.is_described(protection)
+        if not is_described and (regions.asks_about_wording(text) or self.language.asks_about_wording(self.vocabulary)):
+            return [(0, len(text))]  # Nothing marks which part of its wording it asks about.
+        return spans + regions.also_kept(text, protection)
+
+    def marks_with_prose_open(self) -> bytearray:
+        """The marks, except that prose options and quoted prose are protected only as any other prose is."""
+        marks = self.marks.copy()
+        for start, end in regions.prose_options(self.text) + self._quoted:
+            marks[start:end] = self._marks_within_prose[start:end]
+        return marks
 
     @cached_property
     def protected_words(self) -> frozenset[str]:
         """This text's own names, key words and payload words, of which no edit may make another."""
-        marked = compress(self._lowered, map(self.marks.__getitem__, self.starts))
-        return self.protection.key_words.union(set(marked) - FUNCTION_WORDS)
+        marked = compress(self.lowered, map(self.marks.__getitem__, self.starts))
+        return self._key_words.union(set(marked) - FUNCTION_WORDS)
+
+    def word(self, position: int) -> Word:
+        return tuple.__new__(Word, (self.words[position], self.starts[position], self.ends[position]))  # Twice as fast.
 
     def touching(self, start: int, end: int) -> range:
         """The positions in `words` of those that overlap or adjoin a span."""
         return range(bisect_left(self.ends, start), bisect_right(self.starts, end))
 
-    def _mark(self, spans: Iterable[regions.Span], reason: int) -> None:
+    def _mark(self, spans: Iterable[Span], reason: int) -> None:
         table = _adding(reason)
         for start, end in spans:
             self.marks[start:end] = self.marks[start:end].translate(table)
 
-    def _mentioned_in(self, spans: Iterable[regions.Span]) -> set[str]:
+    def _mentioned_in(self, spans: Iterable[Span]) -> set[str]:
         words: set[str] = set()
         for start, end in spans:
-            words.update(self._lowered[bisect_right(self.ends, start) : bisect_left(self.starts, end)])
+            words.update(self.lowered[bisect_right(self.ends, start) : bisect_left(self.starts, end)])
         return words - FUNCTION_WORDS
 
     def _mark_words(self, mentioned: set[str], keep: set[str]) -> None:
-        by_position = list(map(_reasons_by_word(self.protection.key_words).__getitem__, self.words))
+        by_position = list(map(_reasons_by_word(self._key_words, self.language).__getitem__, self.words))
         for words, reason in ((mentioned, _KEY_WORD), (keep, _PAYLOAD)):
             if not words.isdisjoint(self.vocabulary):
-                for i in compress(count(), map(words.__contains__, self._lowered)):
+                for i in compress(count(), map(words.__contains__, self.lowered)):
                     by_position[i] |= reason
         self._settle_names(by_position)
         marks = self.marks
@@ -105,7 +140,7 @@ class Marking:
         """Free the capitals that only open a sentence, and protect the small words inside titles."""
         words, gaps = self.words, self.gaps
         capitals = list(compress(count(), map(_NAME.__and__, reasons)))
-        openers = {i for i in capitals if self._lowered[i] in OPENERS and self._opens_sentence(i)}
+        openers = {i for i in capitals if self.lowered[i] in OPENERS and self._opens_sentence(i)}
         names = [i for i in capitals if i not in openers]
         seen_as_names = {words[i] for i in names if self.starts[i] < self._options_start}
         for i in openers:
@@ -123,7 +158,7 @@ class Marking:
             return True
         if word in ("The", "A", "An"):
             return self.gaps[i + 1] == " " and self.text[end + 1 : end + 2].isupper()  # It starts a title.
-        return word in seen_as_names and self._lowered[i] not in FUNCTION_WORDS
+        return word in seen_as_names and self.lowered[i] not in FUNCTION_WORDS
 
     def _opens_sentence(self, i: int) -> bool:
-        return self.words[i][1:] == self._lowered[i][1:] and (i == 0 or bool(_SENTENCE_BREAK.search(self.gaps[i])))
+        return self.words[i][1:] == self.lowered[i][1:] and (i == 0 or bool(_SENTENCE_BREAK.search(self.gaps[i])))

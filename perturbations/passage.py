@@ -1,21 +1,27 @@
 """A text as one perturbation sees it: which words are open to it, and which edits are allowed."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from copy import copy
 from functools import cache, cached_property, lru_cache
-from itertools import compress
-from operator import not_
-from typing import Self
+from itertools import compress, count, repeat
+from operator import and_, ge, not_
+from typing import NamedTuple, Self
 
-from perturbations.edits import Edit
+from perturbations import regions
+from perturbations.edits import Edit, Span
+from perturbations.instruction import Run, shared_words
+from perturbations.languages import ENGLISH
 from perturbations.marking import LINE_BREAK, Marking
 from perturbations.protection import LEVELS, Level, Protection, Reason
-from perturbations.regions import Span
+from perturbations.reading import Reader, may_slip
 from perturbations.words import WORD, Word, is_harmless_slip, is_plain, reasons_not_to_create
 
-_MAY_BE_MISSPELLED = Reason.NAME | Reason.KEY_WORD  # At the payload level.
+_MAY_BE_MISSPELLED = Reason.NAME | Reason.KEY_WORD  # At the readable and payload levels.
+# "off" can be the state that an answer turns on. The strict level's questions must not change.
+_DECIDE_WHEN_READABLE = frozenset({"off"})
 _ALL_REASONS = 0xFF
 _STRUCTURE = re.compile(r"[][(){}<>+*=^]")
 
@@ -25,18 +31,36 @@ def _blocking(lifted: int) -> bytes:
     return bytes(bool(value & ~lifted) for value in range(256))
 
 
+class Portion(NamedTuple):
+    """The editable words of one part of a text, by their positions among the words of its marking."""
+
+    content: list[int]
+    small: list[int]
+
+
 class Passage:
-    """A text, its protection and a protection level. `keep` holds further words to treat as payload."""
+    """A text, its protection and a protection level.
+
+    `keep` holds further words to treat as payload, and `instruction` the runs of words that its task's texts share.
+    """
 
     def __init__(
-        self, text: str, protection: Protection | None = None, level: Level = "strict", keep: Iterable[str] = ()
+        self,
+        text: str,
+        protection: Protection | None = None,
+        level: Level = "strict",
+        keep: Iterable[str] = (),
+        instruction: frozenset[Run] = frozenset(),
     ) -> None:
         if level not in LEVELS:
             raise ValueError(f"no protection level '{level}'. Choose from: {', '.join(LEVELS)}.")
         self.text = text
-        self.protection = protection or Protection()
+        self.protection = protection or Protection(unvetted=level == "readable")
         self.level = level
-        self.marking = Marking(text, self.protection, keep)
+        self.marking = Marking(
+            text, self.protection, keep, _DECIDE_WHEN_READABLE if level == "readable" else frozenset()
+        )
+        self._instruction = instruction
         self._lift(_ALL_REASONS if level == "none" else 0)
 
     def lifting(self, reasons: Reason) -> Self:
@@ -49,28 +73,110 @@ class Passage:
 
     def _lift(self, reasons: int) -> None:
         self._lifted = reasons
+        self._allowed = Edit(0, 0, ""), (0, 0)  # The latest, so that the engine need not check it again.
         self._blocked = self.marking.marks.translate(_blocking(reasons))
         self._closed = self._blocked  # Not open even to a misspelling.
         if self.level == "payload":
             self._closed = self.marking.marks.translate(_blocking(reasons | _MAY_BE_MISSPELLED))
-        vars(self).pop("words", None)
+        elif self.level == "readable" and not self._may_judge_wording():
+            self._closed = self.marking.marks_with_prose_open().translate(_blocking(reasons | _MAY_BE_MISSPELLED))
+        for stale in ("words_with_jargon", "words", "portions"):
+            vars(self).pop(stale, None)
+
+    def _may_judge_wording(self) -> bool:
+        protection, language = self.protection, self.marking.language
+        if regions.is_described(protection) or protection.quoted_prose:
+            return False
+        return regions.may_judge_wording(self.text) or language.asks_about_wording(self.marking.vocabulary)
+
+    @cached_property
+    def reader(self) -> Reader:
+        return Reader(self.marking)
 
     @cached_property
     def words(self) -> list[Word]:
         """The words that may be edited, in order."""
+        if not self.protection.unvetted or self.level == "none":
+            return self.words_with_jargon
+        return [word for word in self.words_with_jargon if self.marking.language.knows(word.text)]
+
+    @cached_property
+    def words_with_jargon(self) -> list[Word]:
+        """Those, and the unprotected words that no dictionary knows, which only a lexicon that lists them may edit."""
+        return list(map(self.marking.word, compress(count(), self._editable())))
+
+    def _editable(self) -> Iterator[int]:
+        """For each word of the marking, whether it may be edited."""
         marking = self.marking
         is_open = map(not_, map(self._closed.__getitem__, marking.starts))
-        return list(map(Word._make, compress(zip(marking.words, marking.starts, marking.ends, strict=True), is_open)))
+        if self.level != "readable":
+            return is_open
+        is_blocked = map(self._blocked.__getitem__, marking.starts)
+        return map(and_, is_open, map(ge, map(may_slip, marking.words, repeat(marking.language)), is_blocked))
+
+    @cached_property
+    def portions(self) -> tuple[Portion, Portion]:
+        """The editable words of the text's own part, and those of the instruction."""
+        portions = Portion([], []), Portion([], [])
+        lowered, small_words, shared = self.marking.lowered, self.marking.language.small_words, self._shared
+        for i in compress(count(), self._editable()):
+            portions[shared[i]][lowered[i] in small_words].append(i)
+        return portions
+
+    @cached_property
+    def _shared(self) -> bytearray:
+        return shared_words(self.marking.lowered, self._instruction)
+
+    def is_instruction(self, position: int) -> bool:
+        """Whether the last word that starts at or before this character is part of the instruction."""
+        starts = self.marking.starts
+        return bool(starts and self._shared[max(bisect_right(starts, position) - 1, 0)])
+
+    def is_protected(self, word: Word) -> bool:
+        """Whether an editable word is open to nothing but a slip that a reader can undo."""
+        return bool(self._blocked[word.start])
+
+    @property
+    def needs_one_reading(self) -> bool:
+        """Whether made-up spellings must pass `misspell`: at the readable level, and outside English."""
+        return self.level == "readable" or (self.marking.language is not ENGLISH and self.level != "none")
+
+    def misspell(self, word: Word, new: str, kind: str) -> Edit | None:
+        """The edit that gives an editable word a made-up spelling, if a reader can take that for no other word."""
+        old, start, end = word
+        protected = self._blocked.find(1, start, end) >= 0
+        if not self.reader.takes_for(new, old, protected) or (protected and self._closed.find(1, start, end) >= 0):
+            return None
+        self._allowed = Edit(start, end, new, kind), (start, end)
+        return self._allowed[0]
+
+    def edited_words(self, edits: Iterable[Edit]) -> Iterator[int]:
+        """The positions in `marking.words` of the words that these edits replace, in whole or in part."""
+        starts, ends = self.marking.starts, self.marking.ends
+        for start, end, _, _ in edits:
+            yield from range(bisect_right(ends, start), bisect_left(starts, end))
+
+    def is_own_content(self, position: int) -> bool:
+        """Whether the word at this position in `marking.words` is a content word outside the instruction."""
+        marking = self.marking
+        word = marking.lowered[position]
+        is_content = word[0].isalpha() and word not in marking.language.small_words
+        return is_content and not self._shared[position]
 
     def reasons(self, start: int) -> Reason:
         """Why the character at this position is protected under strict protection."""
         return Reason(self.marking.marks[start])
 
     def allows(self, edit: Edit) -> bool:
-        return self.reach(edit) is not None
+        span = self.reach(edit)
+        if span is not None:
+            self._allowed = edit, span
+        return span is not None
 
     def reach(self, edit: Edit) -> Span | None:
         """The span that an edit affects, whole words included; None if it is not allowed, or changes nothing."""
+        if edit is self._allowed[0]:
+            return self._allowed[1]
         start, end, new, _ = edit
         if not 0 <= start <= end <= len(self.text):
             raise ValueError(f"an edit from {start} to {end} lies outside a text of {len(self.text)} characters")
@@ -87,6 +193,8 @@ class Passage:
         else:
             blocked = self._blocked.find(1, start, end) >= 0
         if blocked and not (self._closed.find(1, start, end) < 0 and self._still_reads_as(new, old)):
+            return None
+        if self.level == "readable" and not (blocked or self._lifted) and self.reader.could_mislead(new, old):
             return None
         return None if self._creates_protected(new, old) else (start, end)
 
@@ -115,6 +223,8 @@ class Passage:
 
     def _still_reads_as(self, new: str, old: str) -> bool:
         """One slip away from the original, and from no other word that matters here."""
+        if self.level == "readable":
+            return bool(new) and may_slip(old, self.marking.language) and self.reader.takes_for(new, old, True)
         new, old = new.lower(), old.lower()
         if not (is_plain(old) and re.fullmatch(r"\w{3,40}", new) and new[0] == old[0] and is_harmless_slip(new)):
             return False

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from enum import IntFlag
 from typing import Literal
 
-Level = Literal["strict", "payload", "none"]
-LEVELS: tuple[Level, ...] = ("strict", "payload", "none")
+Level = Literal["strict", "readable", "payload", "none"]
+LEVELS: tuple[Level, ...] = ("strict", "readable", "payload", "none")
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,9 @@ class Protection:
     invented_people: bool = False  # The answer needs no knowledge of the people named, so they may be renamed.
     rules_out: frozenset[str] = frozenset()  # Names of perturbations that could change the answer to such a text.
     also_keep: tuple[str, ...] = ()  # Kept like the payload, but never taken for the part that a question asks about.
+    quoted_prose: tuple[str, ...] = ()  # Kept like the payload, but at the readable level its words may take a slip.
+    unvetted: bool = False  # Such texts may hold anything, so code and words that no dictionary knows are kept too.
+    language: str = "en"  # One of `LANGUAGES`.
 
 
 class Reason(IntFlag):

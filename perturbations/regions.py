@@ -3,10 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from perturbations.options import labelled_lines, lettered_runs
+from perturbations.edits import Span
+from perturbations.options import find_options, labelled_lines, lettered_runs
 from perturbations.protection import Protection
-
-Span = tuple[int, int]
 
 # These two start with a literal character, which makes searching several times faster.
 _HEADING = re.compile(
@@ -33,6 +32,11 @@ _ABOUT_ITSELF = re.compile(
     r"|how many [a-z](?:'?s)? (?:are|in|does)|how (?:many times|often) does [^.?\n]{1,60} (?:appear|occur)"
     rf"|(?:how many|number of|count the|first|second|third|last|longest|shortest|which) {_OWN_PARTS})\b"
 )
+_JUDGES_WORDING = re.compile(
+    r"\b(?:errors?|mistakes?|written|worded|wording|phras\w+|proofread\w*|underlined|standard english|identical"
+    r"|no change|exact (?:match|copy|quote)|(?:in)?correct (?:sentence|form|version|word|name|title)s?"
+    r"|(?:sentence|version)s? (?:is|are) (?:in)?correct)\b"
+)
 
 
 def found(patterns: Iterable[str], text: str) -> Iterator[Span]:
@@ -53,11 +57,29 @@ def options(text: str) -> list[Span]:
     return spans + [(run[0].line_span[0], run[-1].line_span[1]) for run in runs if len(run) > 1]
 
 
-def payload(text: str, protection: Protection) -> list[Span]:
-    spans = list(found(protection.payload, text))
-    described = spans or protection.key_words or protection.key_phrases or protection.invented_people
-    if not described and _ABOUT_ITSELF.search(text.lower()):
-        return [(0, len(text))]  # It asks about wording, spelling or layout, and nothing marks which part.
+def prose_options(text: str) -> list[Span]:
+    """The texts of lettered options of several words. One word, such as "Yes" or "circle", is a label."""
+    return [option.text_span for option in find_options(text) if " " in option.text]
+
+
+def also_kept(text: str, protection: Protection) -> list[Span]:
+    """What is kept like the payload, but is never taken for the part that a question asks about."""
+    spans = list(found(protection.also_keep, text))
     if "`" in text or "://" in text:
         spans += (match.span() for match in _CODE_AND_LINKS.finditer(text))
-    return spans + list(found(protection.also_keep, text))
+    return spans
+
+
+def is_described(protection: Protection) -> bool:
+    """Whether someone has said what decides the answer in such texts."""
+    return bool(protection.key_words or protection.key_phrases or protection.invented_people)
+
+
+def asks_about_wording(text: str) -> bool:
+    """Whether a question is about its own words, their spelling or their layout."""
+    return bool(_ABOUT_ITSELF.search(text.lower()))
+
+
+def may_judge_wording(text: str) -> bool:
+    """A weaker sign of the same: a slip in an option could make that option the wrong one, or the right one."""
+    return asks_about_wording(text) or bool(_JUDGES_WORDING.search(text.lower()))

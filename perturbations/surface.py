@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Callable, Iterator
+from operator import itemgetter
 from random import Random
 
 from perturbations.edits import Edit
 from perturbations.engine import Proposer
+from perturbations.languages import ENGLISH
 from perturbations.marking import Marking
+from perturbations.order import own_text_first
 from perturbations.passage import Passage
 from perturbations.protection import Reason
-from perturbations.randomness import in_random_order
 from perturbations.words import FUNCTION_WORDS, OPENERS, WORD, Word, is_plain
 
 _HOMOGLYPHS = dict(zip("aceijopsxyABCEHKMOPTX", "асеіјорѕхуАВСЕНКМОРТХ", strict=True))  # Latin, and Cyrillic.
@@ -70,7 +72,7 @@ def stray_punctuation(passage: Passage, rng: Random) -> Iterator[Edit]:
         for word in passage.words
         if word.text in _TAKE_A_STRAY_MARK and re.fullmatch(" [a-z]{2}", text[word.end : word.end + 3])
     ]
-    for position, mark in in_random_order(places, rng):
+    for position, mark in own_text_first(passage, places, rng, itemgetter(0)):
         if mark:
             yield Edit(position - 1, position, mark * 2, "doubled mark")
         else:
@@ -87,6 +89,21 @@ def all_punctuation(passage: Passage, rng: Random) -> Iterator[Edit]:
     for mark in _MARK.finditer(passage.text):
         if _END_OF_LINE.match(passage.text, mark.end()) or _reads_the_same_without(passage.marking, mark):
             yield Edit(*mark.span(), "", "dropped mark")
+
+
+def can_be_lost(passage: Passage, word: Word) -> bool:
+    """Whether the mark after a word ends its line, or is a comma that neither ends an item nor decides a clause."""
+    mark = _MARK.match(passage.text, word.end)
+    if mark is None or _END_OF_LINE.match(passage.text, mark.end()):
+        return mark is not None
+    if (
+        mark[0] != ","
+        or "strip_all_punctuation" in passage.protection.rules_out
+        or passage.marking.language is not ENGLISH
+    ):
+        return False
+    ends_an_item = passage.is_protected(word) and word.text.lower() not in OPENERS
+    return not ends_an_item and _reads_the_same_without(passage.marking, mark)
 
 
 def _reads_the_same_without(marking: Marking, mark: re.Match[str]) -> bool:
@@ -114,7 +131,7 @@ def respace(whitespace: str, kind: str) -> Proposer:
             if not _LAID_OUT.search(line[0])
             for space in _BETWEEN_WORDS.finditer(passage.text, *line.span())
         ]
-        for position in in_random_order(spaces, rng):
+        for position in own_text_first(passage, spaces, rng, int):
             if not passage.reasons(position - 1) & Reason.NAME:
                 yield Edit(position, position + 1, whitespace, kind)
 

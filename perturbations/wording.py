@@ -5,12 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from random import Random
 
+from perturbations.dictionary import installed_file
 from perturbations.edits import Edit
 from perturbations.lexicon import Entry, Lexicon, Swaps, built_in
 from perturbations.passage import Passage
 from perturbations.protection import Reason
 from perturbations.randomness import in_random_order
-from perturbations.words import FUNCTION_WORDS, WORD, installed_file, is_harmless_slip, is_plain, sections
+from perturbations.words import FUNCTION_WORDS, WORD, is_harmless_slip, is_plain, sections
 
 _LONG_WORD = 7  # From this many letters, a word is still recognised after two slips.
 _CONTEXT = sections("context.txt")["sentences"]

@@ -1,15 +1,12 @@
 """What a word is, and what kinds of word there are."""
 
 import codecs
-import gzip
-import json
 import re
-from collections.abc import Container
 from functools import cache, lru_cache
-from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
+from perturbations.dictionary import Dictionary, listed_words
 from perturbations.protection import Reason
 
 # "don't", "second-to-last", "3:02" and "notes.txt" are one word each, so that no part of them is edited alone.
@@ -25,6 +22,7 @@ _OFFENSIVE = re.compile(
         "rot13",
     )
 )
+PLAIN_LENGTHS = range(3, 41)
 LEXICONS = Path(__file__).with_name("lexicons")
 
 
@@ -39,13 +37,15 @@ class Word(NamedTuple):
 def sections(file_name: str) -> dict[str, list[str]]:
     """The lines under each [heading] of one of our data files."""
     text = re.sub(r"(?m)^#.*", "", (LEXICONS / file_name).read_text(encoding="utf-8"))
-    return {name: body.strip().splitlines() for name, body in re.findall(r"\[(.+)\]\n([^\[]*)", text)}
+    _, *pieces = re.split(r"(?m)^\[([a-z ]+)\]$", text)
+    return {name: body.strip().splitlines() for name, body in zip(pieces[::2], pieces[1::2], strict=True)}
 
 
 _CLASSES = {name: frozenset(" ".join(lines).split()) for name, lines in sections("word_classes.txt").items()}
 FUNCTION_WORDS = _CLASSES["function words"]
 OPENERS = (FUNCTION_WORDS | _CLASSES["openers"]) - {"will", "may"}  # Those two are names as well.
 TITLE_LINKS = _CLASSES["title links"]
+SMALL_WORDS = FUNCTION_WORDS | _CLASSES["other small words"]  # Any other word is a content word.
 _KEY_WORD = int(Reason.KEY_WORD)
 _REASONS = {
     **dict.fromkeys(_CLASSES["key words"], _KEY_WORD),
@@ -56,7 +56,7 @@ _REASONS = {
 
 def parts(word: str) -> list[str]:
     """The pieces of a compound or a contraction."""
-    return _JOINER.split(word)
+    return [word] if word.isalnum() else _JOINER.split(word)
 
 
 def _reasons_by_meaning(lower: str) -> int:
@@ -89,7 +89,7 @@ def reasons_not_to_create(lower: str) -> int:
 
 def is_plain(word: str) -> bool:
     """Made of English letters alone, long enough to be recognised after a slip, and not so long as to be data."""
-    return 3 <= len(word) <= 40 and word.isascii() and word.isalpha()
+    return len(word) in PLAIN_LENGTHS and word.isascii() and word.isalpha()
 
 
 @lru_cache(maxsize=1 << 15)
@@ -104,18 +104,9 @@ def is_offensive(lower: str) -> bool:
 
 
 @cache
-def dictionary() -> Container[str]:
-    packed = installed_file("spellchecker", "resources/en.json.gz").read_bytes()
-    frequencies: dict[str, int] = json.loads(gzip.decompress(packed))
-    return frequencies
-
-
-def installed_file(package: str, path: str) -> Path:
-    """A data file of another package. Importing nlpaug would take seconds."""
-    spec = find_spec(package)
-    if spec is None or spec.origin is None:
-        raise ModuleNotFoundError(f"No module named '{package}'", name=package)
-    return Path(spec.origin).parent / path
+def dictionary() -> Dictionary:
+    """The English one."""
+    return Dictionary(listed_words("en"))
 
 
 def match_case(replacement: str, original: str) -> str:

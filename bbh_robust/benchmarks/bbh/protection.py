@@ -12,6 +12,7 @@ _PRONOUNS = _words(
     "he she they it him her them his hers their theirs its himself herself themselves we us our you your who whom whose"
 )
 _ALL_PAYLOAD = Protection(payload=(r"(?s).+",))
+_OPTIONS = r"(?s)\nOptions:.*"  # Where they are misspelled on purpose, or are the names of classes.
 # A reader takes these sentences apart by their commas and full stops.
 _NEEDS_PUNCTUATION = frozenset({"strip_all_punctuation"})
 
@@ -58,7 +59,7 @@ BBH_PROTECTION = {
     "logical_deduction": Protection(
         key_words=_words("expensive"), key_phrases=(r"(?:three|five|seven) \w+: ([^.]*)",), invented_people=True
     ),
-    "movie_recommendation": Protection(payload=(r"similar to (.*)",)),
+    "movie_recommendation": Protection(quoted_prose=(r"similar to (.*)",)),
     "multistep_arithmetic_two": _ALL_PAYLOAD,
     "navigate": Protection(key_words=_words("turn around face always step steps")),
     "object_counting": Protection(key_phrases=(r"I have ([^.?]+)\.", r"How many ([^?]+) do I have")),
@@ -79,10 +80,12 @@ BBH_PROTECTION = {
             r"remove all the ([\w ]+?) from|how many ([\w ]+?) remain",
         ),
     ),
-    "ruin_names": Protection(payload=(r"name: (.*)",), key_words=_words("humorous")),
-    "salient_translation_error_detection": Protection(payload=(r"(?s)Source:.*(?=\nThe translation contains)",)),
+    "ruin_names": Protection(payload=(r"name: (.*)", _OPTIONS), key_words=_words("humorous")),
+    "salient_translation_error_detection": Protection(
+        payload=(r"(?s)Source:.*(?=\nThe translation contains)", _OPTIONS)
+    ),
     "snarks": Protection(key_words=_words("sarcastic")),
-    "sports_understanding": Protection(payload=(r'(?s)".*',), key_words=_words("plausible implausible")),
+    "sports_understanding": Protection(quoted_prose=(r'(?s)".*',), key_words=_words("plausible implausible")),
     "temporal_sequences": Protection(
         key_words=_words("woke closed saw"),
         key_phrases=(r"went to the ([^.]+)\.", r"(from) \d+[ap]m (to) "),

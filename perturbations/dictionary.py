@@ -1,0 +1,120 @@
+"""A language's words, and which of them a slip could be taken for."""
+
+import gzip
+import json
+from collections.abc import Iterable
+from functools import cached_property
+from importlib.util import find_spec
+from itertools import groupby
+from pathlib import Path
+
+
+class Dictionary:
+    """Words in lower case. A slip is one letter added, dropped or replaced, or two neighbouring letters swapped."""
+
+    def __init__(self, words: Iterable[str]) -> None:
+        self._listed = list(words)
+        self.words = frozenset(self._listed)
+
+    def __contains__(self, word: str) -> bool:
+        return word in self.words
+
+    def near(self, spelling: str) -> set[str]:
+        """The words that are at most one slip from a spelling of two letters or more."""
+        size, shelves = len(spelling), self._shelves
+        found = {shorter for i in range(size) if (shorter := spelling[:i] + spelling[i + 1 :]) in self.words}
+        if shelf := shelves.get(size):
+            found.update(shelf.chosen(_replaced_or_swapped(spelling, shelf.columns)))
+        if shelf := shelves.get(size + 1):
+            found.update(shelf.chosen(_with_a_letter_added(spelling, shelf.columns)))
+        return found
+
+    @cached_property
+    def _shelves(self) -> dict[int, "_Shelf"]:
+        return {size: _Shelf(list(words)) for size, words in groupby(sorted(self._listed, key=len), len)}
+
+
+class _Shelf:
+    """The words of one length. A set of them is an integer with a bit for each, so that all are compared at once."""
+
+    def __init__(self, words: list[str]) -> None:
+        self._words = words
+        size, letters = len(words[0]), _as_bytes("".join(reversed(words)))
+        self.columns = [_Column(letters[position::size]) for position in range(size)]
+
+    def chosen(self, bits: int) -> list[str]:
+        words = []
+        while bits:
+            highest = bits.bit_length() - 1
+            words.append(self._words[highest])
+            bits ^= 1 << highest
+        return words
+
+
+class _Column(dict[str, int]):
+    """For each letter, the set of a shelf's words that have it at one position. Worked out on first use."""
+
+    def __init__(self, letters: bytes) -> None:
+        self._letters = letters
+
+    def __missing__(self, letter: str) -> int:
+        digits = bytearray(b"0" * 256)
+        digits[_as_bytes(letter)[0]] = ord("1")
+        self[letter] = bits = int(self._letters.translate(digits), 2)
+        return bits
+
+
+def _as_bytes(text: str) -> bytes:
+    return text.encode("latin-1", "replace")  # It has the letters of all our languages.
+
+
+def _replaced_or_swapped(spelling: str, columns: list[_Column]) -> int:
+    """Goes letter by letter, with the words that match so far and those that match but for one slip."""
+    exact, slipped, exact_before = columns[0][spelling[0]], -1, -1  # -1 has every bit set.
+    for i in range(1, len(spelling)):
+        column, letter = columns[i], spelling[i]
+        matching = column[letter]
+        slipped = slipped & matching | exact
+        if exact_before:
+            slipped |= exact_before & columns[i - 1][letter] & column[spelling[i - 1]]
+        elif not slipped:
+            break
+        exact_before, exact = exact, exact & matching
+    return slipped
+
+
+def _with_a_letter_added(spelling: str, columns: list[_Column]) -> int:
+    """The same for words that are a letter longer, which after the slip match one position further on."""
+    exact = slipped = -1
+    for i, letter in enumerate(spelling):
+        exact &= columns[i][letter]
+        slipped = slipped & columns[i + 1][letter] | exact
+        if not slipped:
+            break
+    return slipped
+
+
+def is_within_one_slip(one: str, other: str) -> bool:
+    if abs(len(one) - len(other)) > 1:
+        return False
+    i = 0
+    while i < len(one) and one[i] == other[i : i + 1]:
+        i += 1
+    one, other = one[i:], other[i:]
+    swapped = one[1:2] + one[:1] + one[2:]
+    return other in (one[1:], swapped) or other[1:] in (one, one[1:])
+
+
+def listed_words(language: str) -> Iterable[str]:
+    """The words that pyspellchecker lists for a language, such as "en"."""
+    packed = installed_file("spellchecker", f"resources/{language}.json.gz").read_bytes()
+    frequencies: dict[str, int] = json.loads(gzip.decompress(packed))
+    return frequencies
+
+
+def installed_file(package: str, path: str) -> Path:
+    """A data file of another package. Importing nlpaug would take seconds."""
+    spec = find_spec(package)
+    if spec is None or spec.origin is None:
+        raise ModuleNotFoundError(f"No module named '{package}'", name=package)
+    return Path(spec.origin).parent / path

@@ -1,0 +1,110 @@
+"""The errors of writers with dyslexia."""
+
+import re
+from collections.abc import Iterator
+from functools import cache, cached_property, lru_cache
+from random import Random
+
+from perturbations.edits import Edit
+from perturbations.lexicon import Entry, Lexicon, Swaps, any_misspelling, built_in
+from perturbations.order import own_content_first
+from perturbations.passage import Passage
+from perturbations.people import FIRST_NAMES
+from perturbations.words import SMALL_WORDS, Word, dictionary, is_plain, match_case, sections
+
+_BY_SOUND, _MIRRORED, _SWAPPED = "spelled by sound", "mirrored letter", "swapped letters"
+_REAL_WORDS = ("homophone", "look-alike word")
+_SWAPS_FIRST = 0.06  # So that swapped letters are about 8% of the errors, as in real writing.
+_MIRRORS_FIRST = 0.3
+
+# An ending may go only where the words around it say the same: "three bird", "she walk", "has finish".
+_COUNTS = re.compile(r"\d\d+|[2-9]|two|three|four|five|six|seven|eight|nine|ten|many|several|these|those|both")
+_HE_OR_SHE = frozenset({"he", "she", *map(str.lower, FIRST_NAMES)})
+_HAVE = frozenset({"has", "have", "had"})
+_OPENS_AN_OBJECT = frozenset({"a", "an", "the", "his", "her", "their"})
+_SHORTEST_STEM = 4
+
+
+class Dyslexia(Swaps):
+    """Swaps the words of its lexicon. At the readable level it keeps the real words of that, and misspells by rule."""
+
+    def __call__(self, passage: Passage, rng: Random) -> Iterator[Edit]:
+        if passage.level != "readable":
+            return super().__call__(passage, rng)
+        confusions = self._real_words
+
+        def misspelled(word: Word, kind: str) -> Edit | None:
+            return any_misspelling(passage, word, _spellings(word.text, kind), rng)
+
+        def edit_of(word: Word) -> Edit | None:
+            roll = rng.random()
+            if roll < _SWAPS_FIRST and (edit := misspelled(word, _SWAPPED)):
+                return edit
+            if not passage.is_protected(word):
+                edit = confusions.swap(passage, word, rng) or _without_ending(passage, word)
+                if edit and passage.allows(edit):
+                    return edit
+            first, second = (_MIRRORED, _BY_SOUND) if roll < _MIRRORS_FIRST else (_BY_SOUND, _MIRRORED)
+            return misspelled(word, first) or misspelled(word, second)
+
+        return own_content_first(passage, edit_of, rng)
+
+    @cached_property
+    def _real_words(self) -> Swaps:
+        def load() -> Lexicon:
+            listed = {**built_in("confusions")(), **self.load()}
+            return {
+                word: [each for each in entries if each.kind in _REAL_WORDS and each.replacement in dictionary()]
+                for word, entries in listed.items()
+            }
+
+        return Swaps(load, self.additions)
+
+
+@lru_cache(maxsize=1 << 14)
+def _spellings(word: str, kind: str) -> list[Entry]:
+    lower = word.lower()
+    if not is_plain(word):
+        return []
+    if kind == _SWAPPED:
+        spellings = [lower[:i] + lower[i + 1] + lower[i] + lower[i + 2 :] for i in range(1, len(lower) - 1)]
+    else:
+        spellings = [
+            lower[: match.start()] + new + lower[match.end() :]
+            for pattern, replacements in _rules()[kind]
+            if pattern.search(lower)
+            for match in pattern.finditer(lower)
+            for new in replacements
+        ]
+    return [Entry(match_case(spelling, word), kind) for spelling in spellings]
+
+
+@cache
+def _rules() -> dict[str, list[tuple[re.Pattern[str], list[str]]]]:
+    return {
+        kind: [(re.compile(pattern), [each.strip("~") for each in new]) for pattern, *new in map(str.split, lines)]
+        for kind, lines in sections("sounds.txt").items()
+    }
+
+
+def _without_ending(passage: Passage, word: Word) -> Edit | None:
+    text, marking = word.text, passage.marking
+    if not text.endswith(("s", "ed", "ing")) or text in SMALL_WORDS or not passage.marking.language.knows(text):
+        return None
+    i = marking.touching(word.start, word.start)[-1]
+    before = marking.lowered[i - 1] if i and marking.gaps[i] == " " else ""
+    after = marking.lowered[i + 1] if marking.gaps[i + 1] == " " and i + 1 < len(marking.words) else ""
+    if text.endswith("ing"):
+        stem, is_spare = text[:-3], after in _OPENS_AN_OBJECT and before not in SMALL_WORDS - {"is", "was", "are"}
+    elif text.endswith("ed"):
+        stem, is_spare = text[:-2], before in _HAVE or before in _HE_OR_SHE
+    else:
+        stem, is_spare = (
+            text[:-1],
+            not text.endswith("ss") and (before in _HE_OR_SHE or bool(_COUNTS.fullmatch(before))),
+        )
+    # With two readings, as "bath" and "bathe" for "bathed", it is not clear what the word is without its ending.
+    stems = [each for each in ((stem,) if text.endswith("s") else (stem, f"{stem}e")) if each in dictionary()]
+    if is_spare and len(stems) == 1 and len(stems[0]) >= _SHORTEST_STEM:
+        return Edit(word.start, word.end, stems[0], "dropped ending")
+    return None

@@ -1,0 +1,119 @@
+"""The languages in which words can take a slip, and how to tell which one a text is in."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+
+from perturbations.dictionary import Dictionary, listed_words
+from perturbations.words import PLAIN_LENGTHS, SMALL_WORDS, dictionary, parts, sections
+
+_LETTERS = re.compile(r"[^\W\d_]+")
+_NOT_LATIN = re.compile(r"[^\0-\u024f\u1e00-\u1eff]")
+_FEWEST_TO_JUDGE = 4  # Words.
+
+
+@dataclass(frozen=True, eq=False)
+class Language:
+    """Each language but English has its word classes in a file under lexicons/languages."""
+
+    code: str
+    name: str
+
+    @cached_property
+    def _classes(self) -> dict[str, list[str]]:
+        return {} if self.code == "en" else sections(f"languages/{self.code}.txt")
+
+    @cached_property
+    def small_words(self) -> frozenset[str]:
+        return frozenset(" ".join(self._classes.get("small words", SMALL_WORDS)).split())
+
+    @cached_property
+    def dictionary(self) -> Dictionary:
+        if self.code == "en":
+            return dictionary()
+        listed = listed_words(self.code)
+        return Dictionary(chain(listed, self._inflected(listed)))
+
+    def _inflected(self, words: Iterable[str]) -> Iterator[str]:
+        for line in self._classes.get("endings", ()):
+            base, _, endings = line.partition(":")
+            stems = [word.removesuffix(base) for word in words if word.endswith(base) and word != base]
+            yield from (stem + ending for ending in endings.split() for stem in stems)
+
+    @cached_property
+    def swapped_keys(self) -> dict[int, int]:
+        """Where its usual keyboard differs from the English one, as a table for `str.translate`."""
+        pairs = "".join(self._classes.get("swapped keys", ())).replace(" ", "")
+        return str.maketrans(pairs[::2] + pairs[1::2], pairs[1::2] + pairs[::2])
+
+    def keeps(self, lower: str) -> bool:
+        """Whether a word is one of its numbers, negations, times or units. English has finer classes of its own."""
+        return any(map(self._kept.fullmatch, parts(lower)))
+
+    def asks_about_wording(self, words: Iterable[str]) -> bool:
+        return self.code != "en" and any(map(self._about_wording.fullmatch, words))
+
+    @cached_property
+    def _kept(self) -> re.Pattern[str]:
+        return self._any_of("kept")
+
+    @cached_property
+    def _about_wording(self) -> re.Pattern[str]:
+        return self._any_of("about wording")
+
+    def _any_of(self, heading: str) -> re.Pattern[str]:
+        return re.compile("|".join(" ".join(self._classes.get(heading, ())).split()))
+
+    def can_slip(self, word: str) -> bool:
+        """Whether a word is made of letters alone, and is of a length to be recognised after a slip."""
+        return len(word) in PLAIN_LENGTHS and word.isalpha() and (word.isascii() or self.code != "en")
+
+    def knows(self, word: str) -> bool:
+        """Whether its dictionary has a word, or each part of a compound."""
+        lower, known = word.lower(), self.dictionary.words
+        return lower in known or all(part in known or len(part) < 3 or part.isdigit() for part in parts(lower))
+
+
+ENGLISH = Language("en", "English")
+LANGUAGES = {
+    language.code: language
+    for language in (
+        ENGLISH,
+        Language("de", "German"),
+        Language("es", "Spanish"),
+        Language("fr", "French"),
+        Language("it", "Italian"),
+        Language("nl", "Dutch"),
+        Language("pt", "Portuguese"),
+    )
+}
+OTHER_LANGUAGE = Language("", "another language")
+
+
+def find_language(code: str) -> Language:
+    if code not in LANGUAGES:
+        raise ValueError(f"no language '{code}'. Choose from: {', '.join(LANGUAGES)}.")
+    return LANGUAGES[code]
+
+
+def guess_language(prose: str, expected: Language = ENGLISH) -> Language:
+    """The language of a text without code. Where the text is too short or too mixed to tell, it is the expected one.
+
+    Small words say the most, because jargon and names look foreign in any language.
+    """
+    words = _LETTERS.findall(prose.lower())
+    letters = "".join(words)
+    if 2 * len(_NOT_LATIN.findall(letters)) > len(letters) > 3:
+        return OTHER_LANGUAGE
+    long_words = [word for word in words if len(word) > 1]  # A single letter may be a label or a variable.
+    signs = {each: sum(map(each.small_words.__contains__, long_words)) for each in (expected, *LANGUAGES.values())}
+    likeliest = max(signs, key=signs.__getitem__)  # The expected one wins a tie.
+    if likeliest is not expected and signs[likeliest] >= 2:
+        return likeliest
+    if len(long_words) >= _FEWEST_TO_JUDGE and 5 * signs[expected] < len(long_words):
+        unknown = sum(word not in expected.dictionary for word in long_words)
+        if 2 * unknown > len(long_words):
+            return OTHER_LANGUAGE if likeliest is expected else likeliest
+    return expected

@@ -1,0 +1,94 @@
+"""Slips of the scanner: misread glyphs, and stray and lost marks."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import cached_property, lru_cache
+from random import Random
+
+from perturbations.edits import Edit
+from perturbations.lexicon import Entry, FromLexicon, Lexicon, any_misspelling, built_in
+from perturbations.order import word_by_word
+from perturbations.passage import Passage
+from perturbations.surface import can_be_lost
+from perturbations.typos import nlpaug_table
+from perturbations.words import Word, is_harmless_slip
+
+_LONGEST_RUN = 3  # Of glyphs that are misread together.
+_STRAY, _LOST = "stray mark", "lost mark"
+_SHARE_OF_MARKS = 0.4  # Of a real scanner's errors.
+# Tesseract also adds full stops, commas and colons after words, but those could part a sentence in a new place.
+_BEFORE_A_WORD = "‘‘‘‘“'."
+_AFTER_A_WORD = "’’’”'"
+_NEXT_WORD = re.compile(r" [^\W\d]")
+_remembered = lru_cache(maxsize=1 << 13)
+
+
+def glyph_confusions() -> Lexicon:
+    """Our own confusions, on top of nlpaug's, which are read in both directions."""
+    table = defaultdict(list, {glyphs: list(entries) for glyphs, entries in built_in("ocr")().items()})
+    for glyph, others in nlpaug_table("ocr").items():
+        for other in others:
+            for seen, read in ((glyph, other), (other, glyph)):
+                entry = Entry(read, "misread glyph")
+                if seen.isalpha() and read.isalnum() and entry not in table[seen]:
+                    table[seen].append(entry)
+    return dict(table)
+
+
+class Misreadings(FromLexicon):
+    """Misreads one glyph, or one run of glyphs, in a word. At the readable level it also adds and loses marks."""
+
+    def __call__(self, passage: Passage, rng: Random) -> Iterator[Edit]:
+        can_slip, needs_one_reading = passage.marking.language.can_slip, passage.needs_one_reading
+        makes_marks, made, marks = passage.level == "readable", 0, 0
+
+        def edit_of(word: Word) -> Edit | None:
+            # Protected words take no stray mark, so the others make up the share. The first edit is a misreading.
+            wants_mark = makes_marks and made and marks + rng.random() < _SHARE_OF_MARKS * (made + 1)
+            if wants_mark and (edit := _lost_mark(passage, word) or _stray_mark(passage, word, rng)):
+                return edit
+            if not can_slip(word.text):
+                return None
+            if needs_one_reading:
+                return any_misspelling(passage, word, self._all_misreadings(word.text), rng)
+            misreadings = self._harmless_misreadings(word.text)
+            return Edit(word.start, word.end, *rng.choice(misreadings)) if misreadings else None
+
+        for edit in word_by_word(passage, edit_of, rng):
+            made, marks = made + 1, marks + (edit.kind in (_STRAY, _LOST))
+            yield edit
+
+    @cached_property
+    def _harmless_misreadings(self) -> Callable[[str], list[Entry]]:
+        return _remembered(lambda word: [each for each in _misread(word, self.lexicon) if is_harmless_slip(each[0])])
+
+    @cached_property
+    def _all_misreadings(self) -> Callable[[str], list[Entry]]:
+        further = built_in("ocr_further")()
+        return _remembered(lambda word: _misread(word, self.lexicon) + _misread(word, further))
+
+
+def _misread(word: str, confusions: Lexicon) -> list[Entry]:
+    return [
+        Entry(word[:start] + read + word[end:], kind)
+        for start in range(len(word))
+        for end in range(start + 1, min(start + _LONGEST_RUN, len(word)) + 1)
+        for read, kind in confusions.get(word[start:end], ())
+    ]
+
+
+def _lost_mark(passage: Passage, word: Word) -> Edit | None:
+    if passage.text.startswith((".", ","), word.end) and can_be_lost(passage, word):
+        return Edit(word.end, word.end + 1, "", _LOST)
+    return None
+
+
+def _stray_mark(passage: Passage, word: Word, rng: Random) -> Edit | None:
+    text, start, end = passage.text, word.start, word.end
+    if passage.is_protected(word):
+        return None
+    # An apostrophe after an "s" would make a possessive.
+    if rng.random() < 0.3 and _NEXT_WORD.match(text, end) and not word.text.endswith("s"):
+        return Edit(end, end, rng.choice(_AFTER_A_WORD), _STRAY)
+    return Edit(start, start, rng.choice(_BEFORE_A_WORD), _STRAY) if text[start - 1 : start] == " " else None
