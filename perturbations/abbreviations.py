@@ -1,17 +1,19 @@
 """The short forms of texting and note-taking."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from random import Random
 
 from perturbations.edits import Edit
 from perturbations.languages import ENGLISH
 from perturbations.lexicon import Swaps
+from perturbations.misspelling import Candidate, Misspeller
 from perturbations.order import own_content_first
 from perturbations.passage import Passage
 from perturbations.reading import spelling_of
-from perturbations.words import SMALL_WORDS, Word, is_plain
+from perturbations.words import SMALL_WORDS, Word
 
 _INNER_VOWEL = re.compile(r"(?<=[^aeiouy])[aeiou](?=[^aeiouy])")
 _FIRST_SYLLABLE = re.compile(r"(?i)[^aeiouy]*.")
@@ -29,10 +31,7 @@ class Abbreviations(Swaps):
         def edit_of(word: Word) -> Edit | None:
             if not passage.is_protected(word) and (edit := self.swap(passage, word, rng)):
                 return edit
-            for form in _short_forms(word.text):
-                if edit := passage.misspell(word, form, "dropped vowels"):
-                    return edit
-            return None
+            return _without_vowels(passage, rng, word) if len(word.text) >= _SHORTEST else None
 
         return own_content_first(passage, edit_of, rng)
 
@@ -41,22 +40,34 @@ class Abbreviations(Swaps):
         short, long = edit.replacement.lower(), passage.text[edit.start : edit.end].lower()
         if passage.level != "readable" or long in SMALL_WORDS:
             return True
-        alike = [word for word in passage.marking.vocabulary if word.startswith(short[0]) and word != long]
-        return not any(word.startswith(short) or short in dict(self.lexicon.get(word, ())) for word in alike)
+        others = passage.marking.vocabulary - {long}
+        return others.isdisjoint(self._meanings.get(short, ())) and f" {short}" not in " " + " ".join(others)
+
+    @cached_property
+    def _meanings(self) -> dict[str, list[str]]:
+        """The words that each short form stands for."""
+        meanings = defaultdict(list)
+        for word, entries in self.lexicon.items():
+            for entry in entries:
+                meanings[entry.replacement].append(word)
+        return dict(meanings)
 
 
 @lru_cache(maxsize=1 << 14)
-def _short_forms(word: str) -> list[str]:
+def _short_forms(word: str) -> list[Candidate]:
     """Shortest first. A vowel is spare if the word has one reading without it, which the i of "compliment" is not."""
-    lower, first_syllable = word.lower(), _FIRST_SYLLABLE.match(word)
-    if len(word) < _SHORTEST or not (is_plain(word) and first_syllable) or lower in SMALL_WORDS:
+    first_syllable = _FIRST_SYLLABLE.match(word)
+    if first_syllable is None or word.lower() in SMALL_WORDS:
         return []
     vowels = [match.start() for match in _INNER_VOWEL.finditer(word, first_syllable.end())]
     spare = [i for i in reversed(vowels) if spelling_of(_without(word, [i]), word, ENGLISH).is_clear][
         :_MOST_VOWELS_DROPPED
     ]
-    return [_without(word, spare[:count]) for count in range(len(spare), 0, -1)]
+    return [(_without(word, spare[:count]), "dropped vowels") for count in range(len(spare), 0, -1)]
 
 
 def _without(word: str, positions: list[int]) -> str:
     return "".join(letter for i, letter in enumerate(word) if i not in positions)
+
+
+_without_vowels = Misspeller(lambda word, _, __: _short_forms(word))

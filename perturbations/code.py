@@ -9,29 +9,29 @@ _NAME = r"[A-Za-z_][\w.]{0,80}+"
 _REST = r"(?:[^\n.?]|[.?](?!\s|\Z))*+"  # Of the sentence, or of the line.
 _NO_ARTICLE = r"(?!(?:the|an?|this|that|these|those|each|your|among|below|above|here|one|all|any|which|what)\s)"
 _COLUMN = rf"(?:\*|{_NAME}(?:\*|\([^()\n]{{0,80}}+\))?)(?: as \w++)?"
-_SQL = (
-    rf"(?i:select\s++(?:distinct |top \d++ )?{_NO_ARTICLE}{_COLUMN}(?:,\s*+{_COLUMN}){{0,50}}+\s++from\s++{_NO_ARTICLE})"
-    rf"|(?i:insert into {_NAME} ?(?:\(|values|select)|update {_NAME}\s++set {_NAME} ?=|delete from {_NO_ARTICLE}\w"
-    rf"|(?:create|alter|drop|truncate) (?:table|view|index) (?!of |with |for |showing ){_NO_ARTICLE}\w"
-    rf"|with {_NAME} as ?\()|SELECT\s|(?:GROUP|ORDER) BY\s|WHERE {_NAME} ?(?:[=<>!]|I[SN]\b|LIKE\b)"
-)
-_TOOLS = (
-    "git|sudo|docker|kubectl|npm|npx|pip3?|apt|apt-get|conda|chmod|chown|mkdir|grep|awk|sed|ssh|wget|ls|cd|rm|mv|cp"
-)
-_OPTION = r" --?[A-Za-z][\w-]++"
-_SHELL = (
-    rf"(?:{_TOOLS}) (?!(?:is|are|do|does|and|or|in|to|command)\b)|(?:[a-z]++ )?[a-z][\w.]*+(?:{_OPTION}| \| [a-z]{{2}})"
-)
-_OPERAND = rf"(?:{_NAME}|\d[\d.]*+)"
+_COLUMNS = rf"{_COLUMN}(?:,\s*+{_COLUMN}){{0,50}}+"
+_SQL = "|".join((
+    rf"(?i:select\s++(?:distinct |top \d++ )?{_NO_ARTICLE}{_COLUMNS}\s++from\s++{_NO_ARTICLE})",
+    rf"(?i:insert into {_NAME} ?(?:\(|values|select)|update {_NAME}\s++set {_NAME} ?=|delete from {_NO_ARTICLE}\w)",
+    rf"(?i:(?:create|alter|drop|truncate) (?:table|view|index) (?!of |with |for |showing ){_NO_ARTICLE}\w)",
+    rf"(?i:with {_NAME} as ?\()|SELECT\s|(?:GROUP|ORDER) BY\s|WHERE {_NAME} ?(?:[=<>!]|I[SN]\b|LIKE\b)",
+))  # fmt: skip
+_TOOLS = "git|sudo|docker|kubectl|npm|npx|pip3?|apt-get|conda|chmod|chown|mkdir|grep|awk|sed|ssh|wget|ls|cd|rm|mv|cp"
+_SHELL = "|".join((
+    rf"(?:{_TOOLS}) (?!(?:is|are|do|does|and|or|in|to|commands?)\b)",
+    r"(?:[a-z]++ )?[a-z][\w.]*+(?: --?[A-Za-z][\w-]*+| \| [a-z]{2})",  # Any other command, by an option or a pipe.
+))  # fmt: skip
 _CONDITION = rf"(?:not )?{_NAME}(?: ?(?:[<>]=?|[=!]==?|%) ?| (?:not )?in | is (?:not )?(?=None))\S++"
+_PROGRAM = "|".join((
+    rf"for \w++(?:, ?\w++)* in (?:{_NAME}[:(]|[\[(])|(?:if|elif|while) {_CONDITION}(?<=:)",
+    r"(?:if|for|while|switch) ?\(\w[^()\n]*[;=<>]|lambda(?: \w++(?:, ?\w++)*)?:",
+    rf"(?:def|function|fn|func) \w++ ?\(|class [A-Z]\w*+[:(]|from {_NAME} import \w",
+    rf"(?:const|var|let|int|float|double|char|bool|auto) \w{{2,}}+ ?=|{_NAME} ?[-+*/]?= ?[^\n;=]{{1,80}}+; ?\w",
+))  # fmt: skip
+_OPERAND = rf"(?:{_NAME}|\d[\d.]*+)"
 
 # Code that starts in a known way and runs to the end of its sentence.
-_STATEMENT = re.compile(
-    rf"(?<![\w.-])(?:{_SQL}|{_SHELL}"
-    rf"|for \w++(?:, ?\w++)* in (?:{_NAME}[:(]|[\[(])|(?:if|elif|while) {_CONDITION}(?<=:)|(?:if|for|while|switch) ?\(\w[^()\n]*[;=<>]"
-    rf"|lambda(?: \w++(?:, ?\w++)*)?:|(?:def|function|fn|func) \w++ ?\(|class [A-Z]\w*+[:(]|from {_NAME} import \w"
-    rf"|(?:const|var|let|int|float|double|char|bool|auto) \w{{2,}}+ ?=|{_NAME} ?[-+*/]?= ?[^\n;=]{{1,80}}+; ?\w){_REST}"
-)
+_STATEMENT = re.compile(rf"(?<![\w.-])(?:{_SQL}|{_SHELL}|{_PROGRAM}){_REST}")
 # Code that shows where it ends.
 _EXPRESSION = re.compile(
     r"```[\s\S]*?(?:```|\Z)|`[^`\n]+`"

@@ -6,13 +6,15 @@ from functools import cache, cached_property, lru_cache
 from random import Random
 
 from perturbations.edits import Edit
-from perturbations.lexicon import Entry, Lexicon, Swaps, any_misspelling, built_in
+from perturbations.languages import Language
+from perturbations.lexicon import Lexicon, Swaps, built_in
+from perturbations.misspelling import Candidate, Chance, Misspeller, shuffled
 from perturbations.order import own_content_first
 from perturbations.passage import Passage
 from perturbations.people import FIRST_NAMES
-from perturbations.words import SMALL_WORDS, Word, dictionary, is_plain, match_case, sections
+from perturbations.words import SMALL_WORDS, Word, dictionary, match_case, sections
 
-_BY_SOUND, _MIRRORED, _SWAPPED = "spelled by sound", "mirrored letter", "swapped letters"
+_BY_SOUND, _MIRRORED = "spelled by sound", "mirrored letter"
 _REAL_WORDS = ("homophone", "look-alike word")
 _SWAPS_FIRST = 0.06  # So that swapped letters are about 8% of the errors, as in real writing.
 _MIRRORS_FIRST = 0.3
@@ -33,19 +35,14 @@ class Dyslexia(Swaps):
             return super().__call__(passage, rng)
         confusions = self._real_words
 
-        def misspelled(word: Word, kind: str) -> Edit | None:
-            return any_misspelling(passage, word, _spellings(word.text, kind), rng)
-
         def edit_of(word: Word) -> Edit | None:
-            roll = rng.random()
-            if roll < _SWAPS_FIRST and (edit := misspelled(word, _SWAPPED)):
+            if rng.random() < _SWAPS_FIRST and (edit := _with_swapped_letters(passage, rng, word)):
                 return edit
             if not passage.is_protected(word):
                 edit = confusions.swap(passage, word, rng) or _without_ending(passage, word)
                 if edit and passage.allows(edit):
                     return edit
-            first, second = (_MIRRORED, _BY_SOUND) if roll < _MIRRORS_FIRST else (_BY_SOUND, _MIRRORED)
-            return misspelled(word, first) or misspelled(word, second)
+            return _by_sound_or_mirrored(passage, rng, word)
 
         return own_content_first(passage, edit_of, rng)
 
@@ -61,22 +58,28 @@ class Dyslexia(Swaps):
         return Swaps(load, self.additions)
 
 
+@Misspeller
+def _with_swapped_letters(word: str, language: Language, chance: Chance) -> Iterator[Candidate]:
+    swaps = [(word[:i] + word[i + 1] + word[i] + word[i + 2 :], "swapped letters") for i in range(1, len(word) - 1)]
+    return shuffled(swaps, chance)
+
+
+@Misspeller
+def _by_sound_or_mirrored(word: str, language: Language, chance: Chance) -> Iterator[Candidate]:
+    for kind in (_MIRRORED, _BY_SOUND) if chance() < _MIRRORS_FIRST else (_BY_SOUND, _MIRRORED):
+        yield from shuffled(_by_rule(word, kind), chance)
+
+
 @lru_cache(maxsize=1 << 14)
-def _spellings(word: str, kind: str) -> list[Entry]:
+def _by_rule(word: str, kind: str) -> list[Candidate]:
     lower = word.lower()
-    if not is_plain(word):
-        return []
-    if kind == _SWAPPED:
-        spellings = [lower[:i] + lower[i + 1] + lower[i] + lower[i + 2 :] for i in range(1, len(lower) - 1)]
-    else:
-        spellings = [
-            lower[: match.start()] + new + lower[match.end() :]
-            for pattern, replacements in _rules()[kind]
-            if pattern.search(lower)
-            for match in pattern.finditer(lower)
-            for new in replacements
-        ]
-    return [Entry(match_case(spelling, word), kind) for spelling in spellings]
+    return [
+        (match_case(lower[: match.start()] + new + lower[match.end() :], word), kind)
+        for pattern, replacements in _rules()[kind]
+        if pattern.search(lower)
+        for match in pattern.finditer(lower)
+        for new in replacements
+    ]
 
 
 @cache

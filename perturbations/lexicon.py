@@ -132,15 +132,6 @@ class Swaps(FromLexicon):
         return True
 
 
-def any_misspelling(passage: Passage, word: Word, spellings: Sequence[Entry], rng: Random) -> Edit | None:
-    """One of these made-up spellings, drawn from those that have just one reading."""
-    left = list(spellings)
-    while left:
-        if edit := passage.misspell(word, *left.pop(int(rng.random() * len(left)))):
-            return edit
-    return None
-
-
 def _ends_word(passage: Passage, end: int) -> bool:
     return any(passage.marking.ends[i] == end for i in passage.marking.touching(end, end))
 

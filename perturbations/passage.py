@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from copy import copy
 from functools import cache, cached_property, lru_cache
-from itertools import compress, count, repeat
-from operator import and_, ge, not_
+from itertools import compress, count
+from operator import not_
 from typing import NamedTuple, Self
 
 from perturbations import regions
@@ -19,7 +19,7 @@ from perturbations.protection import LEVELS, Level, Protection, Reason
 from perturbations.reading import Reader, may_slip
 from perturbations.words import WORD, Word, is_harmless_slip, is_plain, reasons_not_to_create
 
-_MAY_BE_MISSPELLED = Reason.NAME | Reason.KEY_WORD  # At the readable and payload levels.
+_MAY_BE_MISSPELLED = int(Reason.NAME | Reason.KEY_WORD)  # At the readable and payload levels.
 # "off" can be the state that an answer turns on. The strict level's questions must not change.
 _DECIDE_WHEN_READABLE = frozenset({"off"})
 _ALL_REASONS = 0xFF
@@ -103,25 +103,25 @@ class Passage:
     @cached_property
     def words_with_jargon(self) -> list[Word]:
         """Those, and the unprotected words that no dictionary knows, which only a lexicon that lists them may edit."""
-        return list(map(self.marking.word, compress(count(), self._editable())))
+        return list(map(self.marking.word, self._editable()))
 
-    def _editable(self) -> Iterator[int]:
-        """For each word of the marking, whether it may be edited."""
+    def _editable(self) -> list[int]:
+        """The positions in `marking.words` of the words that may be edited."""
         marking = self.marking
-        is_open = map(not_, map(self._closed.__getitem__, marking.starts))
+        starts, words, blocked, language = marking.starts, marking.words, self._blocked, marking.language
+        is_open = compress(count(), map(not_, map(self._closed.__getitem__, starts)))
         if self.level != "readable":
-            return is_open
-        is_blocked = map(self._blocked.__getitem__, marking.starts)
-        return map(and_, is_open, map(ge, map(may_slip, marking.words, repeat(marking.language)), is_blocked))
+            return list(is_open)
+        return [i for i in is_open if not blocked[starts[i]] or may_slip(words[i], language)]
 
     @cached_property
     def portions(self) -> tuple[Portion, Portion]:
         """The editable words of the text's own part, and those of the instruction."""
-        portions = Portion([], []), Portion([], [])
         lowered, small_words, shared = self.marking.lowered, self.marking.language.small_words, self._shared
-        for i in compress(count(), self._editable()):
-            portions[shared[i]][lowered[i] in small_words].append(i)
-        return portions
+        kinds: list[list[int]] = [[], [], [], []]
+        for i in self._editable():
+            kinds[2 * shared[i] + (lowered[i] in small_words)].append(i)
+        return Portion(*kinds[:2]), Portion(*kinds[2:])
 
     @cached_property
     def _shared(self) -> bytearray:
@@ -134,21 +134,20 @@ class Passage:
 
     def is_protected(self, word: Word) -> bool:
         """Whether an editable word is open to nothing but a slip that a reader can undo."""
-        return bool(self._blocked[word.start])
+        return self._blocked[word.start] == 1
 
     @property
     def needs_one_reading(self) -> bool:
-        """Whether made-up spellings must pass `misspell`: at the readable level, and outside English."""
+        """Whether made-up spellings must have one reading: at the readable level, and outside English."""
         return self.level == "readable" or (self.marking.language is not ENGLISH and self.level != "none")
 
-    def misspell(self, word: Word, new: str, kind: str) -> Edit | None:
-        """The edit that gives an editable word a made-up spelling, if a reader can take that for no other word."""
-        old, start, end = word
-        protected = self._blocked.find(1, start, end) >= 0
-        if not self.reader.takes_for(new, old, protected) or (protected and self._closed.find(1, start, end) >= 0):
+    def allowed_misspelling(self, edit: Edit, old: str, rivals: tuple[str, ...]) -> Edit | None:
+        """A faster `allows` for an edit of one word, whose new spelling the dictionary has already passed."""
+        start, end, new, _ = edit
+        if self._closed.find(1, start, end) >= 0 or self.reader.confuses(new, old, rivals):
             return None
-        self._allowed = Edit(start, end, new, kind), (start, end)
-        return self._allowed[0]
+        self._allowed = edit, (start, end)
+        return edit
 
     def edited_words(self, edits: Iterable[Edit]) -> Iterator[int]:
         """The positions in `marking.words` of the words that these edits replace, in whole or in part."""
@@ -168,10 +167,11 @@ class Passage:
         return Reason(self.marking.marks[start])
 
     def allows(self, edit: Edit) -> bool:
-        span = self.reach(edit)
-        if span is not None:
+        if edit is not self._allowed[0]:
+            if (span := self.reach(edit)) is None:
+                return False
             self._allowed = edit, span
-        return span is not None
+        return True
 
     def reach(self, edit: Edit) -> Span | None:
         """The span that an edit affects, whole words included; None if it is not allowed, or changes nothing."""
@@ -224,7 +224,7 @@ class Passage:
     def _still_reads_as(self, new: str, old: str) -> bool:
         """One slip away from the original, and from no other word that matters here."""
         if self.level == "readable":
-            return bool(new) and may_slip(old, self.marking.language) and self.reader.takes_for(new, old, True)
+            return self.reader.restores(new, old)
         new, old = new.lower(), old.lower()
         if not (is_plain(old) and re.fullmatch(r"\w{3,40}", new) and new[0] == old[0] and is_harmless_slip(new)):
             return False

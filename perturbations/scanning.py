@@ -3,16 +3,17 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from random import Random
 
 from perturbations.edits import Edit
-from perturbations.lexicon import Entry, FromLexicon, Lexicon, any_misspelling, built_in
+from perturbations.lexicon import Entry, FromLexicon, Lexicon, built_in
+from perturbations.misspelling import Candidate, Misspeller, shuffled
 from perturbations.order import word_by_word
 from perturbations.passage import Passage
 from perturbations.surface import can_be_lost
 from perturbations.typos import nlpaug_table
-from perturbations.words import Word, is_harmless_slip
+from perturbations.words import Word, is_harmless_slip, is_plain
 
 _LONGEST_RUN = 3  # Of glyphs that are misread together.
 _STRAY, _LOST = "stray mark", "lost mark"
@@ -40,19 +41,17 @@ class Misreadings(FromLexicon):
     """Misreads one glyph, or one run of glyphs, in a word. At the readable level it also adds and loses marks."""
 
     def __call__(self, passage: Passage, rng: Random) -> Iterator[Edit]:
-        can_slip, needs_one_reading = passage.marking.language.can_slip, passage.needs_one_reading
-        makes_marks, made, marks = passage.level == "readable", 0, 0
+        needs_one_reading, makes_marks = passage.needs_one_reading, passage.level == "readable"
+        made = marks = 0
 
         def edit_of(word: Word) -> Edit | None:
             # Protected words take no stray mark, so the others make up the share. The first edit is a misreading.
             wants_mark = makes_marks and made and marks + rng.random() < _SHARE_OF_MARKS * (made + 1)
             if wants_mark and (edit := _lost_mark(passage, word) or _stray_mark(passage, word, rng)):
                 return edit
-            if not can_slip(word.text):
-                return None
             if needs_one_reading:
-                return any_misspelling(passage, word, self._all_misreadings(word.text), rng)
-            misreadings = self._harmless_misreadings(word.text)
+                return self._with_one_reading(passage, rng, word)
+            misreadings = self._harmless(word.text)
             return Edit(word.start, word.end, *rng.choice(misreadings)) if misreadings else None
 
         for edit in word_by_word(passage, edit_of, rng):
@@ -60,18 +59,25 @@ class Misreadings(FromLexicon):
             yield edit
 
     @cached_property
-    def _harmless_misreadings(self) -> Callable[[str], list[Entry]]:
-        return _remembered(lambda word: [each for each in _misread(word, self.lexicon) if is_harmless_slip(each[0])])
+    def _harmless(self) -> Callable[[str], list[Candidate]]:
+        def harmless(word: str) -> list[Candidate]:
+            return (
+                [each for each in _misread(word, self.lexicon) if is_harmless_slip(each[0])] if is_plain(word) else []
+            )
+
+        return _remembered(harmless)
 
     @cached_property
-    def _all_misreadings(self) -> Callable[[str], list[Entry]]:
+    def _with_one_reading(self) -> Misspeller:
         further = built_in("ocr_further")()
-        return _remembered(lambda word: _misread(word, self.lexicon) + _misread(word, further))
+        confusions = {**self.lexicon, **{seen: [*self.lexicon.get(seen, ()), *further[seen]] for seen in further}}
+        misread = _remembered(partial(_misread, confusions=confusions))
+        return Misspeller(lambda word, _, chance: shuffled(misread(word), chance))
 
 
-def _misread(word: str, confusions: Lexicon) -> list[Entry]:
+def _misread(word: str, confusions: Lexicon) -> list[Candidate]:
     return [
-        Entry(word[:start] + read + word[end:], kind)
+        (word[:start] + read + word[end:], kind)
         for start in range(len(word))
         for end in range(start + 1, min(start + _LONGEST_RUN, len(word)) + 1)
         for read, kind in confusions.get(word[start:end], ())

@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from random import Random
 
 from perturbations.dictionary import installed_file
 from perturbations.edits import Edit
 from perturbations.languages import Language
+from perturbations.misspelling import Candidate, Chance, Misspeller
 from perturbations.order import word_by_word
 from perturbations.passage import Passage
 from perturbations.words import Word, is_harmless_slip
@@ -33,31 +34,31 @@ def _neighbours(language: Language) -> dict[str, list[str]]:
 
 
 def typos(passage: Passage, rng: Random) -> Iterator[Edit]:
-    language = passage.marking.language
-    neighbours, needs_one_reading = _neighbours(language), passage.needs_one_reading
-
-    def edit_of(word: Word) -> Edit | None:
-        text = word.text
-        for _ in range(_TRIES if language.can_slip(text) else 0):
-            new, kind = _slip(text, neighbours, rng)
-            if needs_one_reading:
-                if edit := passage.misspell(word, new, kind):
-                    return edit
-            elif new != text and is_harmless_slip(new):
+    def any_harmless(word: Word) -> Edit | None:
+        for new, kind in _slips(word.text, passage.marking.language, rng.random):
+            if new != word.text and is_harmless_slip(new):
                 return Edit(word.start, word.end, new, kind)
         return None
 
-    return word_by_word(passage, edit_of, rng)
+    return word_by_word(
+        passage, partial(_with_one_reading, passage, rng) if passage.needs_one_reading else any_harmless, rng
+    )
 
 
-def _slip(text: str, neighbours: dict[str, list[str]], rng: Random) -> tuple[str, str]:
-    """A misspelling and its kind. The first letter stays, as it mostly does in real typing."""
-    slip, i = rng.random(), 1 + int(rng.random() * (len(text) - 1))
-    if slip < 0.35:
-        return text[:i] + rng.choice(neighbours.get(text[i], text[i])) + text[i + 1 :], "neighbouring key"
-    if slip < 0.6:
-        i = min(i, len(text) - 2)
-        return text[:i] + text[i + 1] + text[i] + text[i + 2 :], "swapped letters"
-    if slip < 0.82:
-        return text[:i] + text[i + 1 :], "dropped letter"
-    return text[:i] + text[i] + text[i:], "doubled letter"
+def _slips(text: str, language: Language, chance: Chance) -> Iterator[Candidate]:
+    """Misspellings, each with its kind. The first letter stays, as it mostly does in real typing."""
+    for _ in range(_TRIES if language.can_slip(text) else 0):
+        slip, i = chance(), 1 + int(chance() * (len(text) - 1))
+        if slip < 0.35:
+            keys = _neighbours(language).get(text[i], text[i])
+            yield text[:i] + keys[int(chance() * len(keys))] + text[i + 1 :], "neighbouring key"
+        elif slip < 0.6:
+            i = min(i, len(text) - 2)
+            yield text[:i] + text[i + 1] + text[i] + text[i + 2 :], "swapped letters"
+        elif slip < 0.82:
+            yield text[:i] + text[i + 1 :], "dropped letter"
+        else:
+            yield text[:i] + text[i] + text[i:], "doubled letter"
+
+
+_with_one_reading = Misspeller(_slips)

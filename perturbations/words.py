@@ -13,7 +13,7 @@ from perturbations.protection import Reason
 WORD = re.compile(r"([\w\u0300-\u036f]+(?:['’./:@-][\w\u0300-\u036f]+)*)")
 _JOINER = re.compile(r"['’./:@-]")
 _READS_AS_NUMBER = re.compile(r"[\W\d]*\d[a-z]{0,2}")
-_DOUBLED_LETTER = re.compile(r"(.)\1+")
+_DOUBLED_LETTER = re.compile(r"(.)(?=\1)")
 # What a random slip must never spell. In ROT13, so that the source does not spell it either.
 _OFFENSIVE = re.compile(
     codecs.decode(
@@ -81,10 +81,12 @@ def reasons_to_keep(word: str) -> int:
 @lru_cache(maxsize=1 << 16)
 def reasons_not_to_create(lower: str) -> int:
     """Why no text should gain this word. "l0ok" is no number, but "1s" is one, and "nott" is a negation."""
-    reasons = _reasons_by_meaning(lower) | _REASONS.get(_DOUBLED_LETTER.sub(r"\1", lower), 0) & ~_KEY_WORD
+    reasons = _REASONS.get(_DOUBLED_LETTER.sub("", lower), 0) & ~_KEY_WORD
+    if lower.isascii() and lower.isalpha():  # The usual case, which needs no more than this.
+        return reasons | _REASONS.get(lower, 0)
     if lower.isnumeric() or any(_READS_AS_NUMBER.fullmatch(part) for part in parts(lower)):
-        reasons |= Reason.NUMBER
-    return int(reasons)
+        reasons |= int(Reason.NUMBER)
+    return reasons | _reasons_by_meaning(lower)
 
 
 def is_plain(word: str) -> bool:
@@ -96,7 +98,7 @@ def is_plain(word: str) -> bool:
 def is_harmless_slip(word: str) -> bool:
     """No English word, which could mean something else; nothing offensive; and nothing that reads as protected."""
     lower = word.lower()
-    return len(word) >= 3 and not (lower in dictionary() or is_offensive(lower) or reasons_not_to_create(lower))
+    return len(word) >= 3 and not (lower in dictionary().words or is_offensive(lower) or reasons_not_to_create(lower))
 
 
 def is_offensive(lower: str) -> bool:
