@@ -19,13 +19,14 @@ _SQL = "|".join((
 _TOOLS = "git|sudo|docker|kubectl|npm|npx|pip3?|apt-get|conda|chmod|chown|mkdir|grep|awk|sed|ssh|wget|ls|cd|rm|mv|cp"
 _SHELL = "|".join((
     rf"(?:{_TOOLS}) (?!(?:is|are|do|does|and|or|in|to|commands?)\b)",
-    r"(?:[a-z]++ )?[a-z][\w.]*+(?: --?[A-Za-z][\w-]*+| \| [a-z]{2})",  # Any other command, by an option or a pipe.
+    r"(?:[a-z]++ )?(?:[a-z]|[.~/*])[\w./*]*+(?: --?[A-Za-z]| \| [a-z]{2})",  # Any other, by an option or a pipe.
 ))  # fmt: skip
 _CONDITION = rf"(?:not )?{_NAME}(?: ?(?:[<>]=?|[=!]==?|%) ?| (?:not )?in | is (?:not )?(?=None))\S++"
 _PROGRAM = "|".join((
-    rf"for \w++(?:, ?\w++)* in (?:{_NAME}[:(]|[\[(])|(?:if|elif|while) {_CONDITION}(?<=:)",
+    rf"for \w++(?:, ?\w++)* in (?:{_NAME}[:(]|[\[(])|(?:if|elif|while) (?:{_CONDITION}(?<=:)|(?:not )?{_NAME}:)",
     r"(?:if|for|while|switch) ?\(\w[^()\n]*[;=<>]|lambda(?: \w++(?:, ?\w++)*)?:",
     rf"(?:def|function|fn|func) \w++ ?\(|class [A-Z]\w*+[:(]|from {_NAME} import \w",
+    r"import (?:os|sys|re|math|json|random|time|numpy|pandas|collections|itertools|\w++\.\w++|\w++ as \w{1,3})\b",
     rf"(?:const|var|let|int|float|double|char|bool|auto) \w{{2,}}+ ?=|{_NAME} ?[-+*/]?= ?[^\n;=]{{1,80}}+; ?\w",
 ))  # fmt: skip
 _OPERAND = rf"(?:{_NAME}|\d[\d.]*+)"
