@@ -57,6 +57,13 @@ def find_code(text: str) -> list[Span]:
     return [*statements, *expressions, *_blocks(text, {end for _, end in statements})]
 
 
+def without_code(text: str) -> str:
+    characters = list(text)
+    for start, end in find_code(text):
+        characters[start:end] = " " * (end - start)
+    return "".join(characters)
+
+
 def _blocks(text: str, statement_ends: set[int]) -> Iterator[Span]:
     """In a paragraph with a line of code, every line is code unless it reads as a sentence or as an option."""
     starts = [0, *(gap.end() for gap in _GAP.finditer(text))]

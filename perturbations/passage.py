@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from copy import copy
 from functools import cache, cached_property, lru_cache
 from itertools import compress, count
@@ -149,18 +149,15 @@ class Passage:
         self._allowed = edit, (start, end)
         return edit
 
-    def edited_words(self, edits: Iterable[Edit]) -> Iterator[int]:
-        """The positions in `marking.words` of the words that these edits replace, in whole or in part."""
-        starts, ends = self.marking.starts, self.marking.ends
+    def edits_own_content(self, edits: Iterable[Edit]) -> bool | None:
+        """Whether these edits change a content word outside the instruction. None if they change no word at all."""
+        marking, verdict = self.marking, None
         for start, end, _, _ in edits:
-            yield from range(bisect_right(ends, start), bisect_left(starts, end))
-
-    def is_own_content(self, position: int) -> bool:
-        """Whether the word at this position in `marking.words` is a content word outside the instruction."""
-        marking = self.marking
-        word = marking.lowered[position]
-        is_content = word[0].isalpha() and word not in marking.language.small_words
-        return is_content and not self._shared[position]
+            for i in range(bisect_right(marking.ends, start), bisect_left(marking.starts, end)):
+                word, verdict = marking.lowered[i], False
+                if not self._shared[i] and word[0].isalpha() and word not in marking.language.small_words:
+                    return True
+        return verdict
 
     def reasons(self, start: int) -> Reason:
         """Why the character at this position is protected under strict protection."""

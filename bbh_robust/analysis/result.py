@@ -36,6 +36,8 @@ class Result:
     not_applicable: int | None = None
     share_changed: float | None = None
     rate_reached: float | None = None
+    share_own_content: float | None = None
+    instruction_only_tasks: tuple[str, ...] = ()
 
     # On the cases that have an original to pair with.
     pairs: int = 0

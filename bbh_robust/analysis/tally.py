@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from math import fsum
+from typing import NamedTuple
 
 from bbh_robust.analysis import stats
 from bbh_robust.analysis.outcomes import Cell, Outcome
@@ -102,8 +103,14 @@ class Tally:
             return row
         cases, changed = sum(part.cases for part in self.coverage), sum(part.changed for part in self.coverage)
         words, edited = sum(part.words for part in self.coverage), sum(part.edited_words for part in self.coverage)
+        reach = own_content_reach(self.coverage)
         return replace(
-            row, not_applicable=cases - changed, share_changed=share(changed, cases), rate_reached=share(edited, words)
+            row,
+            not_applicable=cases - changed,
+            share_changed=share(changed, cases),
+            rate_reached=share(edited, words),
+            share_own_content=reach.share,
+            instruction_only_tasks=reach.instruction_only_tasks,
         )
 
     def _with_drop(self, row: Result) -> Result:
@@ -128,6 +135,18 @@ class Tally:
             consistency=fsum(outcome.consistent * cases for outcome, cases in paired) / shift.n,
             p_value=shift.p_value,
         )
+
+
+class OwnContentReach(NamedTuple):
+    share: float | None  # Of the questions in which words were edited, those with an own content word among them.
+    instruction_only_tasks: tuple[str, ...]  # The tasks in which words were edited, but never such a one.
+
+
+def own_content_reach(coverage: Sequence[Coverage]) -> OwnContentReach:
+    return OwnContentReach(
+        share(sum(part.own_content for part in coverage), sum(part.reworded for part in coverage)),
+        tuple(part.task for part in coverage if part.reworded and not part.own_content),
+    )
 
 
 def share(part: float, whole: float) -> float | None:

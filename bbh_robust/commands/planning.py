@@ -4,17 +4,21 @@ from dataclasses import dataclass, replace
 
 from bbh_robust.benchmarks.benchmark import Dataset
 from bbh_robust.benchmarks.registry import BENCHMARKS, load_dataset
+from bbh_robust.commands.inheriting import with_inherited_level
 from bbh_robust.core.errors import DatasetUnavailableError, UsageError
 from bbh_robust.core.progress import Progress, warn
+from bbh_robust.reporting.wording import printable
 from bbh_robust.runs.shards import share_of
 from bbh_robust.settings.options import DEFAULT_MODEL, DEFAULT_SAMPLE, Execution, Settings
 from bbh_robust.settings.resolving import part_of, resolve
 from bbh_robust.settings.spec import Questions, RunSpec
 from bbh_robust.suite.build import Suite, build_suite
+from bbh_robust.suite.languages import language_notices
 from bbh_robust.suite.names import DEFAULT_PERTURBATIONS, lexicon_digests, parse_test_type, resolve_perturbations
 from bbh_robust.suite.prompts import THREE_SHOT
 from perturbations.engine import DEFAULT_RATE
 
+_DEFAULTS_OUTSIDE_ENGLISH = ("add_typo", "add_ocr_typo")
 _FALLBACK = (
     "BBH could not be downloaded, so the generated 'fresh' cases stand in for it. "
     "For BBH, use --data FOLDER or: bbh-robust download --from URL|FOLDER"
@@ -31,6 +35,7 @@ class Plan:
 
 def plan_run(settings: Settings) -> Plan:
     """Like `plan`, but with no model named it keeps to a sample that the default one can answer quickly."""
+    settings = with_inherited_level(settings)
     if not settings.model:
         settings = settings.replace(limit=settings.limit or DEFAULT_SAMPLE)
         notice = f"No --model: trying {DEFAULT_MODEL} on this machine, on at most {settings.limit:,} cases."
@@ -41,7 +46,8 @@ def plan_run(settings: Settings) -> Plan:
 def plan(settings: Settings) -> Plan:
     spec, execution = resolve(settings), part_of(settings, Execution)
     questions = spec.questions
-    combinations = resolve_perturbations(questions.perturb or DEFAULT_PERTURBATIONS, questions.lexicons)
+    defaults = _DEFAULTS_OUTSIDE_ENGLISH if questions.language else DEFAULT_PERTURBATIONS
+    combinations = resolve_perturbations(questions.perturb or defaults, questions.lexicons)
     rates = tuple(dict.fromkeys(questions.rate)) or (DEFAULT_RATE,)
     test_types = tuple(test_type for each in combinations for test_type in each.test_types(rates))
     dataset = _load_or_fall_back(questions, execution, default_model=not settings.model)
@@ -51,6 +57,9 @@ def plan(settings: Settings) -> Plan:
     )
     spec = spec.replace(arms=tuple(arm.replace(prompt=prompt) for arm in spec.arms))
     _warn_of_idle_options(settings, spec)
+    for notice in language_notices(dataset, combinations, questions.language):
+        warn(printable(notice))
+        dataset = replace(dataset, notices=(*dataset.notices, notice))
     share = replace(dataset, cases=share_of(dataset.cases, execution.shard))
     return Plan(
         spec, execution, dataset, build_suite(share, combinations, spec.questions, few_shot=prompt in THREE_SHOT)

@@ -7,6 +7,7 @@ from pathlib import Path
 from bbh_robust.benchmarks.registry import load_dataset
 from bbh_robust.commands.evaluation import open_evaluator
 from bbh_robust.commands.gating import open_baseline
+from bbh_robust.commands.inheriting import with_inherited_level
 from bbh_robust.commands.outcome import Report, conclude
 from bbh_robust.commands.planning import with_dataset
 from bbh_robust.core.files import claim_folder
@@ -26,7 +27,7 @@ def score(paths: Sequence[Path], settings: Settings) -> Report:
     if settings.limit and settings.dataset != "fresh":
         warn("--limit has no effect on `score`, except with --dataset fresh. Every reply is graded.")
         settings = settings.replace(limit=None)
-    spec, baseline = resolve(settings), open_baseline(settings.baseline)
+    spec, baseline = resolve(with_inherited_level(settings)), open_baseline(settings.baseline)
     # Defective cases are loaded too. They keep their lines, and are left out of the reports.
     every_case = spec.questions.replace(exclude_defects=False)
     with claim_folder(settings.out, "score") as folder:

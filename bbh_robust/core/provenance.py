@@ -15,6 +15,8 @@ class Coverage:
     changed: int  # Cases with at least one variant. The rest are not applicable.
     words: int  # In those variants' questions.
     edited_words: int
+    reworded: int = 0  # Variants in which a word of the question was edited. Release 0.1.0 did not count these two.
+    own_content: int = 0  # Those of them in which a content word outside the task's instruction was.
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,8 @@ class Task:
     description: str = ""  # Opens the three-shot prompts.
     demonstrations: tuple[Demonstration, ...] = ()
     protection: Protection = field(default_factory=Protection)
+    # The questions from which its instruction is told. They are the same whichever cases a run asks.
+    sample: tuple[str, ...] = field(default=(), compare=False, repr=False)
 
     def chance(self, question: str) -> float:
         """What guessing among the options scores; zero where the answer is open."""

@@ -8,12 +8,13 @@ from itertools import groupby, islice
 from types import MappingProxyType
 
 from bbh_robust.core.records import ORIGINAL, Exchange, Failure, Verdict
-from bbh_robust.core.tasks import Task
+from bbh_robust.core.tasks import AnswerKind, Task
 from bbh_robust.grading.attempt import Attempt, Fault, Outcome, Scorer
 from bbh_robust.grading.exact import as_in_original, as_in_variant, is_format_miss, normalise
 from bbh_robust.grading.extraction import EXTRACTORS
 from bbh_robust.grading.judge import AskJudge
 from bbh_robust.grading.metrics import EXACT, build_scorers
+from bbh_robust.grading.respelling import without_slips_in_options
 from bbh_robust.grading.voting import winner
 from bbh_robust.settings.options import GradingOptions
 
@@ -73,7 +74,11 @@ class Grader:
             entry.fault = Fault(reply.fault, reply.error or "")
             return entry
         try:
-            entry.answer, entry.stated = self._extract(reply.text, task, variant.input, reply.truncated)
+            question, text = without_slips_in_options(variant, reply.text)
+            entry.answer, entry.stated = self._extract(text, task, question, reply.truncated)
+            if entry.answer is None and variant.edits and task.kind is AnswerKind.CHOICE:
+                # It may restate the question as that is rightly spelled: "So Ka does not tell the truth."
+                entry.answer, entry.stated = self._extract(text, task, variant.case.input, reply.truncated)
             if entry.answer is not None:
                 entry.choice = sys.intern(normalise(as_in_original(entry.answer, variant, task), task))
         except Exception as error:

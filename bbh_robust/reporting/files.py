@@ -86,6 +86,8 @@ def flat_result(row: Result) -> dict[str, object]:
             flat[f"{name}_low"], flat[f"{name}_high"] = value or (None, None)
         elif name == "failure_counts":
             flat |= {tag.value: value.get(tag, 0) for tag in Failure}
+        elif name == "instruction_only_tasks":
+            flat[name] = ", ".join(value)
         else:
             flat[name] = value
     return flat

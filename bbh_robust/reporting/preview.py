@@ -1,12 +1,14 @@
 """Single cases in the terminal: perturbed questions, and replies on which metrics disagree."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from bbh_robust.analysis.tally import own_content_reach
 from bbh_robust.core.provenance import Coverage
 from bbh_robust.core.records import ORIGINAL, Framing, TestType, Variant
+from bbh_robust.reporting.run_tables import instruction_only
 from bbh_robust.reporting.wording import clipped, one_line, printable
 
 _RED, _GREEN, _BOLD, _PLAIN = "\x1b[31;4m", "\x1b[32;4m", "\x1b[1m", "\x1b[0m"
@@ -72,15 +74,21 @@ def _wrapped(sign: str, text: str, width: int) -> Iterable[str]:
 
 
 def render_coverage(coverage: Sequence[Coverage]) -> str:
-    totals: dict[TestType, Counter[str]] = defaultdict(Counter)
+    by_test_type = defaultdict(list)
     for entry in coverage:
-        counts = {"cases": entry.cases, "changed": entry.changed, "words": entry.words, "edited": entry.edited_words}
-        totals[TestType(entry.perturbation, entry.rate)].update(counts)
-    return "\n".join(
-        f"{printable(_name(test_type))}: changed {n['changed']:,} of {n['cases']:,} cases"
-        + (f", and {n['edited'] / n['words']:.0%} of their words" if n["words"] else "")
-        for test_type, n in totals.items()
-    )
+        by_test_type[f"{entry.perturbation} at {entry.rate:g}" if entry.rate else entry.perturbation].append(entry)
+    lines = [f"{name}: {_reach(entries)}" for name, entries in by_test_type.items()]
+    missed = {name: own_content_reach(entries).instruction_only_tasks for name, entries in by_test_type.items()}
+    return printable("\n".join(lines + instruction_only(missed)))
+
+
+def _reach(entries: Sequence[Coverage]) -> str:
+    text = f"changed {sum(each.changed for each in entries):,} of {sum(each.cases for each in entries):,} cases"
+    if words := sum(each.words for each in entries):
+        text += f", and {sum(each.edited_words for each in entries) / words:.0%} of their words"
+    if (share := own_content_reach(entries).share) is not None:
+        text += f"; an own content word in {share:.0%}"
+    return text
 
 
 def render_disagreements(lines: Iterable[Mapping[str, Any]]) -> str:

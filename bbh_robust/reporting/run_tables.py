@@ -1,5 +1,6 @@
 """The tables about a whole run, or several. Each function gives no table where there is nothing to show."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
@@ -10,7 +11,7 @@ from bbh_robust.core.provenance import Usage
 from bbh_robust.reporting.gate import GateResult
 from bbh_robust.reporting.summary import Summary
 from bbh_robust.reporting.table import Marked, Table, starred, tabulate
-from bbh_robust.reporting.wording import MISSING, case_range, counted, number, percent, points, span
+from bbh_robust.reporting.wording import MISSING, case_range, counted, listed, number, percent, points, span
 
 _MEASURES: dict[Measure, str] = {
     "drop": "drop",
@@ -23,6 +24,7 @@ _DIFFERENCE: dict[str, Callable[[Difference], str]] = {
     "95% interval": lambda each: span(each.difference_ci),
     "verdict": lambda each: Marked("they differ") if each.significant else "cannot be told apart",
 }
+_MOST_NAMED_TASKS = 27  # All of BBH's. A user's file may have a thousand, which report.json names.
 _CORRECTED = "A verdict is corrected for the number of differences; an interval is not."
 
 
@@ -139,8 +141,7 @@ def worst_cells(summary: Summary, most: int) -> list[Table]:
 
 
 def reach(summary: Summary) -> list[Table]:
-    """Every model is asked the same questions, so the first model's rows serve for all."""
-    rows = [row for row in summary.pooled(summary.models[0]) if row.perturbed] if summary.models else []
+    rows = _perturbed_rows(summary)
     return tabulate(
         "How far the perturbations reached",
         (row for row in rows if row.share_changed is not None),
@@ -150,8 +151,37 @@ def reach(summary: Summary) -> list[Table]:
             "not applicable": lambda row: number(row.not_applicable),
             "rate asked": lambda row: percent(row.rate),
             "rate reached": lambda row: percent(row.rate_reached),
+            "own content word edited": lambda row: percent(row.share_own_content),
         },
+        " ".join(instruction_only({row.test_type: row.instruction_only_tasks for row in rows})),
     )
+
+
+def _perturbed_rows(summary: Summary) -> list[Result]:
+    """Every model is asked the same questions, so the first model's rows serve for all."""
+    return [row for row in summary.pooled(summary.models[0]) if row.perturbed] if summary.models else []
+
+
+def instruction_only(tasks_by_test_type: Mapping[str, Sequence[str]]) -> list[str]:
+    """A sentence for each group of test types that missed the cases' own content words in the same tasks."""
+    groups = defaultdict(list)
+    for test_type, tasks in tasks_by_test_type.items():
+        if tasks:
+            groups[tuple(tasks)].append(test_type)
+    return [
+        f"Under {listed(test_types, len(test_types))}, only the instruction or small words were edited in "
+        f"{listed(tasks, _MOST_NAMED_TASKS)}."
+        for tasks, test_types in groups.items()
+    ]
+
+
+def own_content(summary: Summary) -> list[str]:
+    rows = [row for row in _perturbed_rows(summary) if row.share_own_content is not None]
+    if not rows:
+        return []
+    shares = ", ".join(f"{percent(row.share_own_content)} under {row.test_type}" for row in rows)
+    missed = instruction_only({row.test_type: row.instruction_only_tasks for row in rows})
+    return [" ".join([f"Questions with an own content word edited: {shares}.", *missed])]
 
 
 def usage(rows: Sequence[Usage]) -> list[Table]:
@@ -189,6 +219,7 @@ def in_brief(summary: Summary) -> list[str]:
     }
     lines = [f"Failures: {', '.join(failed)}."] if failed else []
     lines += [f"Cases not applicable: {', '.join(skipped.values())}."] if skipped else []
+    lines += own_content(summary)
     return lines + [
         f"{_name(row)}: {counted(row.replies, 'reply', 'replies')}, "
         f"{number(row.from_store)} from the store. Tokens: {_tokens(row.prompt_tokens)} in, "

@@ -119,9 +119,13 @@ def write_cases(folder: Path, graded: Iterable[tuple[Exchange, Verdict]]) -> Tra
     return transcript.seal()
 
 
+def run_folder(path: Path) -> Path:
+    """People also name a run by a report in its folder."""
+    return path.parent if path.is_file() and path.suffix in (".json", ".jsonl", ".html") else path
+
+
 def read_run(folder: Path) -> Run:
-    if folder.is_file() and folder.suffix in (".json", ".jsonl", ".html"):  # People point at the report in it.
-        folder = folder.parent
+    folder = run_folder(folder)
     manifest, path = read_manifest(folder), folder / CASES
     transcript, offset, number = Transcript(path), 0, 0
     try:

@@ -85,7 +85,7 @@ def _missing(runs: Sequence[Run]) -> list[str]:
 
 def _merge_coverage(entries: Sequence[Coverage], tasks: list[str]) -> tuple[Coverage, ...]:
     totals: dict[tuple[str, float | None, str], Counter[str]] = defaultdict(Counter)
-    counts = ("cases", "changed", "words", "edited_words")
+    counts = ("cases", "changed", "words", "edited_words", "reworded", "own_content")
     for entry in entries:
         totals[entry.perturbation, entry.rate, entry.task].update({name: getattr(entry, name) for name in counts})
     ordered = sorted(totals, key=lambda key: tasks.index(key[2]))

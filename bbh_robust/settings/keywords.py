@@ -24,7 +24,7 @@ class Options(TypedDict, total=False):
     dataset: str | Path | None
     data: str | Path | None
     rate: float | Sequence[float]
-    protect: Literal["strict", "payload", "none"]
+    protect: Literal["readable", "strict", "payload", "none"]
     variants: int
     seed: int
     difficulty: int | None
@@ -35,6 +35,7 @@ class Options(TypedDict, total=False):
     answer_kind: str | Mapping[str, str]
     protect_pattern: str | Sequence[str]
     subject_pattern: str | Sequence[str]
+    language: str | None
 
     prompt: Literal["zero-shot-cot", "zero-shot", "cot", "direct"] | None
     samples: int

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, groupby
 from operator import attrgetter
+from typing import NamedTuple
 
 from bbh_robust.benchmarks.benchmark import Dataset
 from bbh_robust.core.errors import UsageError
@@ -15,9 +16,10 @@ from bbh_robust.core.records import ORIGINAL, Case, Variant
 from bbh_robust.core.tasks import AnswerKind, Task
 from bbh_robust.settings.spec import Questions
 from bbh_robust.suite.names import Combination
-from bbh_robust.suite.prompt_changes import Changed, Setting
+from bbh_robust.suite.prompt_changes import Setting
 from perturbations import Passage, apply_edits
 from perturbations.engine import DEFAULT_RATE, Drawn, draw_edits
+from perturbations.instruction import Run, shared_runs
 from perturbations.protection import Level
 from perturbations.randomness import seeded
 from perturbations.words import WORD
@@ -27,6 +29,13 @@ from perturbations.words import WORD
 class Suite:
     variants: Sequence[Variant]  # For each case, the original and then its variants.
     coverage: tuple[Coverage, ...]
+
+
+class _Draw(NamedTuple):
+    variant: Variant
+    words: int
+    edited_words: int
+    own_content: bool | None  # Whether one of the case's own content words was edited. None if no word of it was.
 
 
 def build_suite(
@@ -40,7 +49,7 @@ def build_suite(
     with _collector_paused():
         for name, cases in groupby(dataset.cases, attrgetter("task")):
             drawer = _Drawer(dataset.tasks[name], questions.seed, questions.protect, few_shot)
-            draws: list[list[list[Changed]]] = [[] for _ in columns]  # By column, then by case.
+            draws: list[list[list[_Draw]]] = [[] for _ in columns]  # By column, then by case.
             for case in cases:
                 asked.append(Variant(case, ORIGINAL, case.input, case.target))
                 for (combination, rate), by_case in zip(columns, draws, strict=True):
@@ -50,10 +59,14 @@ def build_suite(
     return Suite(asked, tuple(coverage))
 
 
-def _coverage(combination: Combination, rate: float | None, task: str, by_case: list[list[Changed]]) -> Coverage:
+def _coverage(combination: Combination, rate: float | None, task: str, by_case: list[list[_Draw]]) -> Coverage:
     drawn = list(chain.from_iterable(by_case))
     words, edited_words = sum(one.words for one in drawn), sum(one.edited_words for one in drawn)
-    return Coverage(combination.name, rate, task, len(by_case), sum(map(bool, by_case)), words, edited_words)
+    reworded = [one.own_content for one in drawn if one.own_content is not None]
+    changed = sum(map(bool, by_case))
+    return Coverage(
+        combination.name, rate, task, len(by_case), changed, words, edited_words, len(reworded), sum(reworded)
+    )
 
 
 @contextmanager
@@ -75,20 +88,23 @@ class _Drawer:
         self._task, self._seed, self._level, self._few_shot = task, seed, level, few_shot
         self._latest: tuple[Case, Passage] | None = None
 
-    def draw(self, case: Case, combination: Combination, rate: float | None, count: int) -> list[Changed]:
+    def draw(self, case: Case, combination: Combination, rate: float | None, count: int) -> list[_Draw]:
         drawn = [changed for number in range(count) if (changed := self._draw_one(case, combination, rate, number))]
         if len(drawn) > 1 and len({(one.variant.input, one.variant.framing) for one in drawn}) == 1:
             return drawn[:1]  # Chance plays no part, and copies would pass for further evidence.
         return drawn
 
-    def _draw_one(self, case: Case, combination: Combination, rate: float | None, number: int) -> Changed | None:
+    def _draw_one(self, case: Case, combination: Combination, rate: float | None, number: int) -> _Draw | None:
         key = (self._seed, case.task, case.index, number)
-        text, (edits, edited_words), words = case.input, Drawn(), 0
+        variant = Variant(case, combination.name, case.input, case.target, rate, number)
+        words, edited_words, own_content = 0, 0, None
         if combination.perturbations:
-            text, (edits, edited_words), words = self._edit(case, combination, rate or DEFAULT_RATE, key)
+            passage = self._passage_of(case)
+            text, (edits, edited_words) = _edit(passage, case, combination, rate or DEFAULT_RATE, key)
             if text == case.input:
                 return None
-        variant = Variant(case, combination.name, text, case.target, rate, number, edits)
+            variant = Variant(case, combination.name, text, case.target, rate, number, edits)
+            words, own_content = passage.marking.word_count, passage.edits_own_content(edits)
         for change in combination.prompt_changes:
             if self._level != "none" and change.name in self._task.protection.rules_out:
                 return None
@@ -96,25 +112,16 @@ class _Drawer:
             if changed is None:
                 return None
             variant, words, edited_words = changed.variant, words + changed.words, edited_words + changed.edited_words
-        return Changed(variant, words, edited_words)
+        return _Draw(variant, words, edited_words, own_content)
 
-    def _edit(
-        self, case: Case, combination: Combination, rate: float, key: Sequence[str | int]
-    ) -> tuple[str, Drawn, int]:
-        """The edited question, its edits, and how many words it has."""
+    def _passage_of(self, case: Case) -> Passage:
         if self._latest is None or self._latest[0] is not case:
             self._latest = case, self._passage(case.input, case.target)
-        passage = self._latest[1]
-        try:
-            drawn = draw_edits(passage, combination.perturbations, rate, key)
-            return apply_edits(case.input, drawn.edits), drawn, passage.marking.word_count
-        except Exception as error:
-            if all(member.family != "custom" for member in combination.perturbations):
-                raise
-            raise UsageError(
-                f"the perturbation {combination.name} failed on {case.task} case {case.index} ({error!r}). "
-                "It is called as f(word, rng), reads word.text, and returns a string or None."
-            ) from error
+        return self._latest[1]
+
+    @cached_property
+    def _instruction(self) -> frozenset[Run]:
+        return shared_runs(self._task.sample)
 
     @cached_property
     def _demonstrations(self) -> list[Passage]:
@@ -123,4 +130,19 @@ class _Drawer:
     def _passage(self, question: str, answer: str) -> Passage:
         """An answer that is copied from the question must still be there to copy."""
         copied = answer if self._task.kind in (AnswerKind.TEXT, AnswerKind.WORDS) else " ".join(self._task.choices)
-        return Passage(question, self._task.protection, self._level, keep=WORD.findall(copied))
+        return Passage(question, self._task.protection, self._level, WORD.findall(copied), self._instruction)
+
+
+def _edit(
+    passage: Passage, case: Case, combination: Combination, rate: float, key: Sequence[str | int]
+) -> tuple[str, Drawn]:
+    try:
+        drawn = draw_edits(passage, combination.perturbations, rate, key)
+        return apply_edits(case.input, drawn.edits), drawn
+    except Exception as error:
+        if all(member.family != "custom" for member in combination.perturbations):
+            raise
+        raise UsageError(
+            f"the perturbation {combination.name} failed on {case.task} case {case.index} ({error!r}). "
+            "It is called as f(word, rng), reads word.text, and returns a string or None."
+        ) from error

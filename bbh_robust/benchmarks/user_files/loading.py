@@ -33,7 +33,13 @@ def load_user_files(path: Path, options: FileOptions, published_tasks: Mapping[s
     cases: list[Case] = []
     for name, questions in by_task.items():
         task = _task(name, published_tasks.get(name), questions, kinds.get(name), notices)
-        protection = replace(task.protection, payload=(*task.protection.payload, *payload), also_keep=also_keep)
+        protection = replace(
+            task.protection,
+            payload=(*task.protection.payload, *payload),
+            also_keep=also_keep,
+            unvetted=True,
+            language=options.language or "en",
+        )
         tasks[name] = replace(task, protection=protection)
         cases += _cases(questions, task)
     # The slash keeps a folder named bbh from passing for the benchmark.

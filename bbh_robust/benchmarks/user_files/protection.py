@@ -11,11 +11,7 @@ _QUOTED = (
     r"(?<!\w)['‘](?:[^'‘’\n]|(?<=\w)['’](?=\w)){1,500}+['’](?!\w)",  # An apostrophe inside a word closes nothing.
     r"""(?s)\A(?=.*?(?<!\w)["“'‘][a-z]["”'’](?!\w)).+""",  # A quoted letter is to be looked for in the other words.
 )
-_CODE = (  # The engine itself keeps what is between backticks.
-    r"(?m)^(?: {4}|\t).+",
-    r"(?m)^(?:def|class|import|from \S+ import|function|SELECT|#include) .+",
-    r"(?m)^.*[;{}]$",
-    r"\b[A-Za-z_][\w.]{0,80}+\((?!s\))[^()\n]{0,200}+\)",
+_MARKUP = (  # The perturbations package finds code itself.
     r"</?[A-Za-z][^<>\n]{0,200}+>",
     r"\$(?=\S)[^$\n]{1,200}+(?<=\S)\$(?!\d)|\\[A-Za-z]++(?:\{[^{}\n]{0,200}+\}){0,9}",  # TeX.
     r"(?m)^\|.*\|$",  # A row of a Markdown table.
@@ -31,8 +27,8 @@ _GLOBAL_FLAGS = re.compile(r"(?:\(\?[a-zA-Z]+\))*")
 
 
 def user_payload(subject_patterns: Iterable[str]) -> tuple[str, ...]:
-    """Patterns for quoted text, code, lists and URLs, and for what the user says that the questions are about."""
-    return (*_QUOTED, *_CODE, *_LISTS, *_URLS, *whole_matches(subject_patterns, "--subject-pattern"))
+    """Patterns for quoted text, markup, lists and URLs, and for what the user says that the questions are about."""
+    return (*_QUOTED, *_MARKUP, *_LISTS, *_URLS, *whole_matches(subject_patterns, "--subject-pattern"))
 
 
 def whole_matches(patterns: Iterable[str], option: str) -> tuple[str, ...]:

@@ -89,6 +89,7 @@ def _description(row: Result) -> str:
         f"guessing scores {percent(row.chance)}": row.chance and not row.pairs,
         f"drop on repeating {points(row.repeat_drop)}": row.repeat_drop is not None,
         f"{percent(row.rate_reached)} of words edited": row.rate_reached,
+        f"an own content word edited in {percent(row.share_own_content)}": row.share_own_content is not None,
         f"{number(row.not_applicable)} not applicable": row.not_applicable,
         f"{number(row.excluded)} excluded": row.excluded,
     }
