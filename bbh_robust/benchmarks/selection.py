@@ -1,7 +1,7 @@
 """Chooses tasks by name, and cases by a limit."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from hashlib import sha256
@@ -33,18 +33,20 @@ def tasks_called(name: str, known: Collection[str]) -> list[str]:
 def select_cases(dataset: Dataset, names: Collection[str], limit: int | None, exclude_defects: bool) -> Dataset:
     """`limit` cases of these tasks, in the dataset's order."""
     usable: dict[str, list[Case]] = {name: [] for name in names}
+    questions = defaultdict(list)
     for case in dataset.cases:
+        questions[case.task].append(case.input)
         if case.task in usable and not (exclude_defects and case.defective):
             usable[case.task].append(case)
     if limit is not None:
         shares = share_out(limit, {name: len(cases) for name, cases in usable.items()})
         usable = {name: sorted(nsmallest(shares[name], cases, key=_lot)) for name, cases in usable.items()}
-    sizes = Counter(case.task for case in dataset.cases)
+    tasks = [dataset.tasks[name] for name, cases in usable.items() if cases]
     return replace(
         dataset,
-        tasks={name: dataset.tasks[name] for name, cases in usable.items() if cases},
+        tasks={task.name: replace(task, sample=task.sample or tuple(questions[task.name])) for task in tasks},
         cases=tuple(case for cases in usable.values() for case in cases),
-        task_sizes=dataset.task_sizes or {name: sizes[name] for name in names},
+        task_sizes=dataset.task_sizes or {name: len(questions[name]) for name in names},
     )
 
 

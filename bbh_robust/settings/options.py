@@ -24,6 +24,7 @@ from bbh_robust.settings.fields import (
     option,
 )
 from bbh_robust.settings.model import ModelEntry, ModelOptions
+from perturbations.languages import LANGUAGES
 
 DEFAULT_MODEL = "hf:google/flan-t5-small"  # docs/benchmarks.md says why.
 DEFAULT_SAMPLE = 54  # Cases for the default model: two from each of BBH's tasks.
@@ -32,6 +33,15 @@ LISTS = ("perturbations", "tasks", "datasets", "metrics", "prompts")  # What `li
 UserPath = Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(path)))]  # noqa: PTH111  # Never raises.
 PathOrName = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, Path) else value)]
 Patterns = Annotated[Several[str], AfterValidator(lambda patterns: tuple(sorted(set(patterns))))]
+
+
+def _language_code(given: str | None) -> str | None:
+    """Takes "de", "de-AT" or "German". English becomes None, so that naming it makes no other run."""
+    codes = {name: code for code, language in LANGUAGES.items() for name in (code, language.name.lower())}
+    code = codes.get(re.split("[-_]", (given or "en").strip().lower())[0])
+    if code is None:
+        raise ValueError(f"must be one of: {', '.join(LANGUAGES)}")
+    return None if code == "en" else code
 
 
 class FileOptions(Strict):
@@ -53,6 +63,9 @@ class FileOptions(Strict):
         "Your own data",
         "In a question about spelling or wording, the part that it asks about. The rest may then be edited.",
     )
+    language: Annotated[str | None, AfterValidator(_language_code), Role.EDITS] = option(
+        None, "CODE", "Your own data", f"For typos and OCR errors in another language: {', '.join(LANGUAGES)}."
+    )
 
 
 class QuestionOptions(FileOptions):
@@ -70,8 +83,11 @@ class QuestionOptions(FileOptions):
     rate: CommaSeparated[Annotated[Fraction, Field(gt=0)]] = option(
         (), "X", "Questions", "The share of words to edit; several make a sweep. Default: 0.1."
     )
-    protect: Annotated[Literal["strict", "payload", "none"], Role.EDITS] = option(
-        "strict", "LEVEL", "Questions", "What edits leave alone: strict, payload or none."
+    protect: Annotated[Literal["readable", "strict", "payload", "none"], Role.EDITS] = option(
+        "readable",
+        "LEVEL",
+        "Questions",
+        "What edits leave alone: readable, strict, payload or none. A run in --baseline or --out sets the default.",
     )
     variants: Annotated[Count, Role.DRAWS] = option(1, "N", "Questions", "Draws of each perturbation for each case.")
     seed: Annotated[Whole, Role.EDITS] = option(0, "N", "Questions", "The same seed makes the same questions anywhere.")

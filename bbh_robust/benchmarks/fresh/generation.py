@@ -32,6 +32,7 @@ DIFFICULTIES = range(1, 6)  # Those at which BBH's algorithmic tasks are made.
 DEFAULT_DIFFICULTY = 2  # The one that resembles BBH.
 
 _DEMONSTRATIONS = 3
+_SAMPLE = 60  # The first so many cases show which words are the instruction, however few are asked.
 _DRAWS_FOR_A_NEW_QUESTION = 20  # After these the task is taken to have run out, and a question repeats.
 
 _BBH_RECIPES = (
@@ -78,9 +79,11 @@ def generate(*, seed: int, difficulty: int, counts: Mapping[str, int]) -> Datase
     for name in filter(counts.__contains__, available):
         recipe, key = _RECIPES[name], f"{seed}/{difficulty}/{name}"
         shown = _demonstrations(recipe, Dice(f"{key}/demonstrations"), difficulty)
-        tasks[name] = replace(available[name], demonstrations=shown)
-        puzzles = _puzzles(recipe, Dice(key), difficulty, barred={each.input for each in shown})
-        cases += (Case(name, i, each.question, each.target) for i, each in enumerate(islice(puzzles, counts[name])))
+        stream = _puzzles(recipe, Dice(key), difficulty, barred={each.input for each in shown})
+        puzzles = list(islice(stream, max(counts[name], _SAMPLE)))
+        sample = tuple(each.question for each in puzzles[:_SAMPLE])
+        tasks[name] = replace(available[name], demonstrations=shown, sample=sample)
+        cases += (Case(name, i, each.question, each.target) for i, each in enumerate(puzzles[: counts[name]]))
     return Dataset(
         name="fresh",
         revision=f"v{GENERATOR_VERSION}-seed{seed}-difficulty{difficulty}",
