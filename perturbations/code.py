@@ -46,7 +46,11 @@ _CODE_LINE = re.compile(
     r"|(?:for|while|if|elif|else|try|except|with|finally)\b.*:$|(?:FROM|RUN|COPY|WHERE|JOIN) )"
     r"|  +[\w-]+:(?: .*)?$"
 )
-_READS_AS_PROSE = re.compile(r"\W{0,3}[A-Z](?:[a-z']*+,? .*[.?:]|[a-z]++[.?:])\W?\s*$|\(?[A-Za-z][).] |\s*$")
+_READS_AS_PROSE = re.compile(
+    r"\W{0,3}[A-Z](?:[a-z']*+,? (?:.*[.?:]\W?|[a-z][\w ,'-]*+)|[a-z]++[.?:])\s*$"  # It opens like a sentence,
+    r"|[\w ,'-]++[.?]\s*$"  # or ends like one,
+    r"|\(?[A-Za-z][).] |\s*$"  # or is an option, or blank.
+)
 _LINE = re.compile(r"[^\r\n]+")
 _GAP = re.compile(r"\n[ \t\r]*\n")
 

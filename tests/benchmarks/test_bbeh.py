@@ -87,8 +87,7 @@ def test_giving_the_target_passes_every_case(bbeh):
 @pytest.mark.parametrize("task", BBEH_TASKS)
 def test_the_core_perturbations_bite_and_spare_what_decides_the_answer(bbeh, task):
     cases = tuple(case for case in bbeh.cases if case.task == task)[::25]
-    core = ["core"]
-    suite = build_suite(replace(bbeh, cases=cases), core, rate=[1.0])
+    suite = build_suite(replace(bbeh, cases=cases), ["core"], rate=[1.0], protect="strict")
     assert all(row.changed >= 0.75 * row.cases for row in suite.coverage)
     for variant in suite.variants:
         text = variant.case.input

@@ -29,7 +29,10 @@ def test_a_run_folder_opens_whole(stored):
     assert bbh_robust.report(stored, metric="string").results == report.results
 
 
-def test_no_stored_reply_would_be_paid_for_again(stored):
+@pytest.mark.parametrize("upgrade", [{"protect": "strict"}, {"out": "run"}, {"baseline": "run"}])
+def test_no_stored_reply_would_be_paid_for_again(stored, upgrade):
+    """The run names no level, so it was made with strict. Each of the manual's upgrade steps keeps that."""
     settings = json.loads((stored / "run.json").read_bytes())["settings"]
-    (estimate,) = bbh_robust.estimate(**settings)  # Calls nobody.
+    assert "protect" not in settings
+    (estimate,) = bbh_robust.estimate(**settings | upgrade)  # Calls nobody.
     assert (estimate.calls, estimate.stored) == (0, len(list(bbh_robust.load(stored).cases())))

@@ -74,7 +74,7 @@ def payload(variant, text):
 
 @pytest.mark.parametrize("rate", [0.1, 1])
 def test_noise_changes_nothing_that_decides_an_answer(sample, rate):
-    for variant in perturbed(sample, NOISE, rate=[rate]):
+    for variant in perturbed(sample, NOISE, rate=[rate], protect="strict"):
         names = set(re.findall(r"(?<=[a-z,] )[A-Z][a-z]+", variant.case.input)) - {"The", "In", "Is", "If", "It", "We"}
         assert all(variant.input.count(name) >= variant.case.input.count(f"{name} ") for name in names), variant
         for pattern in [*EVERYWHERE, KEY_WORDS.get(variant.case.task, "$^")]:

@@ -28,7 +28,9 @@ def test_each_case_has_its_original_first_and_a_sweep_repeats_only_rated_types()
         (1, "repeat", None, 0),
     ]
     assert set(suite.variants[1].edits) < set(suite.variants[2].edits)
-    assert suite.coverage[1] == Coverage("add_typo", 0.5, "quiz", cases=2, changed=1, words=10, edited_words=5)
+    assert suite.coverage[1] == Coverage(
+        "add_typo", 0.5, "quiz", cases=2, changed=1, words=10, edited_words=5, reworded=1, own_content=1
+    )
     assert gc.isenabled()
 
 
@@ -53,7 +55,8 @@ def test_an_answer_to_be_copied_from_the_question_stays_there():
 @pytest.mark.parametrize("others", ["", "+typo", "+swap_entities", "+change_option_labels", "+uppercase+swap_entities"])
 def test_the_target_follows_its_option(others):
     task = replace(QUIZ, protection=Protection(invented_people=True))
-    variants = perturbed(dataset_of(BIRDS, task=task, target="(D)"), f"randomize_options{others}", variants=30)
+    birds = dataset_of(BIRDS, task=task, target="(D)")
+    variants = perturbed(birds, f"randomize_options{others}", variants=30, protect="strict")
     assert len({variant.target for variant in variants}) == 4
     for variant in variants:
         shown = [option.text.split()[-1] for option in find_options(variant.input)]

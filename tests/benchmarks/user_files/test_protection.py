@@ -73,7 +73,7 @@ def test_a_pattern_only_ever_adds_protection(load, question, pattern):
 
 
 def test_marking_the_subject_of_a_question_frees_the_rest(load):
-    question = "How many vowels does the word lantern hold?"
+    question = "How many vowels does the word lantern contain?"
     assert with_typos(load, question) == with_typos(load, question, protect_pattern="lantern") == question
     changed = with_typos(load, question, subject_pattern="lantern")
-    assert ("lantern" in changed, "hold" in changed) == (True, False)
+    assert ("lantern" in changed, "contain" in changed) == (True, False)
