@@ -89,7 +89,7 @@ def test_one_assertion_shows_the_worst_cells_and_examples():
 
 def test_a_gate_rule_may_use_an_alias():
     gates = [{"perturbation": "typo", "task": "navigate", "max_drop": 0}]
-    assert bbh_robust.run(model=lambda prompt: "Answer: Yes", gates=gates, **SMALL).gate_passed
+    assert bbh_robust.run(model=oracle(**SMALL), gates=gates, **SMALL).gate_passed
 
 
 def test_plug_ins_come_from_a_file_or_an_entry_point(in_tmp, monkeypatch):

@@ -7,11 +7,13 @@ from dataclasses import dataclass, replace
 from bbh_robust.analysis import stats
 from bbh_robust.analysis.common_ground import RunDifferences, common_ground, mismatches
 from bbh_robust.analysis.concerns import Concern, concerns
-from bbh_robust.analysis.figures import model_order
+from bbh_robust.analysis.figures import model_order, usage_by_model
 from bbh_robust.analysis.outcomes import Sheet, accuracies, sheets_by_model
 from bbh_robust.analysis.ranking import Ranking, rank
 from bbh_robust.analysis.result import Result
+from bbh_robust.analysis.standings import Place, Score, robustness, standings
 from bbh_robust.analysis.table import labelled_test_types, model_results
+from bbh_robust.core.provenance import Usage
 from bbh_robust.core.records import AS_WRITTEN, Verdict
 from bbh_robust.runs.info import RunInfo
 from bbh_robust.settings.fields import Role
@@ -49,6 +51,8 @@ class GapFigures:
 class RankingFigures:
     infos: Mapping[str, RunInfo]  # By the run's label.
     differences: RunDifferences
+    standings: tuple[Place, ...]
+    robustness: tuple[Score, ...]
     ranking: Ranking
     results: tuple[Result, ...]  # Pooled rows, on the cases that all have. `model` is the name in the ranking.
     concerns: tuple[Concern, ...]
@@ -66,15 +70,19 @@ def compare_runs(runs: Sequence[LabelledRun]) -> RankingFigures | GapFigures | N
         return _memorisation([by_dataset["bbh"], by_dataset["fresh"]])
     infos = {label: info for label, info, _ in runs}
     by_run, differences = common_ground([(info, verdicts) for _, info, verdicts in runs])
-    sheets = _named_sheets(infos, by_run)
+    entries = _named_entries(infos, by_run)
+    sheets = {name: sheet for name, (sheet, _) in entries.items()}
     info = replace(infos[run_labels[0]], coverage=(), partial=None)
     labels = labelled_test_types(info, sheets.values())
     tables = {name: model_results(info, name, sheet, labels) for name, sheet in _on_shared(sheets).items()}
+    pooled = tuple(row for rows in tables.values() for row in rows if row.task is None)
     return RankingFigures(
         infos,
         differences,
+        standings=standings(sheets, pooled, {name: usage for name, (_, usage) in entries.items() if usage}),
+        robustness=robustness(sheets, pooled),
         ranking=rank(sheets, labels),
-        results=tuple(row for rows in tables.values() for row in rows if row.task is None),
+        results=pooled,
         concerns=tuple(concern for name, rows in tables.items() for concern in concerns(name, rows)),
         most_cases=max((len(accuracies(sheet, AS_WRITTEN)) for sheet in sheets.values()), default=0),
     )
@@ -97,10 +105,12 @@ def _on_shared(sheets: Mapping[str, Sheet]) -> Mapping[str, Sheet]:
     return sheets_by_model(kept)
 
 
-def _named_sheets(infos: Mapping[str, RunInfo], by_run: Sequence[Mapping[str, Sheet]]) -> dict[str, Sheet]:
+def _named_entries(
+    infos: Mapping[str, RunInfo], by_run: Sequence[Mapping[str, Sheet]]
+) -> dict[str, tuple[Sheet, Usage | None]]:
     """Each model under the shortest name that tells it from the rest: its own, with its prompt, or with its run."""
     entries = [
-        (model, info.signature.prompt, label, sheets[model])
+        (model, info.signature.prompt, label, (sheets[model], usage_by_model(info).get(model)))
         for (label, info), sheets in zip(infos.items(), by_run, strict=True)
         for model in model_order(info, sheets)
         if model in sheets
@@ -108,8 +118,8 @@ def _named_sheets(infos: Mapping[str, RunInfo], by_run: Sequence[Mapping[str, Sh
     models = Counter(model for model, *_ in entries)
     styles = Counter((model, prompt) for model, prompt, *_ in entries)
     return {
-        model if models[model] == 1 else f"{model} ({prompt if styles[model, prompt] == 1 else label})": sheet
-        for model, prompt, label, sheet in entries
+        model if models[model] == 1 else f"{model} ({prompt if styles[model, prompt] == 1 else label})": entry
+        for model, prompt, label, entry in entries
     }
 
 

@@ -10,7 +10,9 @@ from bbh_robust.analysis.metrics import MetricResult, metric_results
 from bbh_robust.analysis.outcomes import sheets_by_model
 from bbh_robust.analysis.ranking import Ranking, rank
 from bbh_robust.analysis.result import Result
+from bbh_robust.analysis.standings import Place, Score, robustness, standings
 from bbh_robust.analysis.table import labelled_test_types, model_results
+from bbh_robust.core.provenance import Usage
 from bbh_robust.core.records import Failure, Verdict
 from bbh_robust.runs.info import RunInfo
 
@@ -25,6 +27,8 @@ class Figures:
     results: tuple[Result, ...]
     failure_counts: Mapping[str, int]
     metrics: tuple[MetricResult, ...]
+    standings: tuple[Place, ...]
+    robustness: tuple[Score, ...]
     ranking: Ranking | None  # With several models.
     concerns: tuple[Concern, ...]
     gate_outcome: GateOutcome | None
@@ -46,7 +50,7 @@ def measure(info: RunInfo, verdicts: Sequence[Verdict], gate: Gate | None = None
     models = model_order(info, sheets)
     tables = {model: model_results(info, model, sheets.get(model, {}), labels) for model in models}
     results = tuple(row for rows in tables.values() for row in rows)
-    ranking = rank({model: sheets[model] for model in models if model in sheets}, labels) if len(sheets) > 1 else None
+    answered = {model: sheets[model] for model in models if model in sheets}
     failures = Counter(verdict.failure for verdict in verdicts)
     return Figures(
         info,
@@ -57,13 +61,19 @@ def measure(info: RunInfo, verdicts: Sequence[Verdict], gate: Gate | None = None
         results=results,
         failure_counts={tag.value: failures[tag] for tag in Failure if failures[tag]},
         metrics=tuple(row for model in models for row in metric_results(model, sheets.get(model, {}), labels)),
-        ranking=ranking,
+        standings=standings({model: sheets.get(model, {}) for model in models}, results, usage_by_model(info)),
+        robustness=robustness(answered, results),
+        ranking=rank(answered, labels) if len(answered) > 1 else None,
         concerns=tuple(concern for model, rows in tables.items() for concern in concerns(model, rows)),
-        gate_outcome=apply_gate(gate, info, verdicts, results, models) if gate else None,
+        gate_outcome=apply_gate(gate, info, verdicts, sheets, tables) if gate else None,
     )
+
+
+def usage_by_model(info: RunInfo) -> dict[str, Usage]:
+    return {usage.model: usage for usage in info.usage if usage.role == "model"}
 
 
 def model_order(info: RunInfo, answered: Mapping[str, object]) -> list[str]:
     """The models in the order that the user named them. A model that never answered is still listed."""
-    named = [usage.model for usage in info.usage if usage.role == "model"]
+    named = usage_by_model(info)
     return list(dict.fromkeys([*named, *(m for m in info.signature.decoding if m in answered), *sorted(answered)]))

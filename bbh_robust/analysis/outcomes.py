@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from bbh_robust.core.records import AS_WRITTEN, ORIGINAL, Failure, TestType, Verdict
+from bbh_robust.core.records import AS_WRITTEN, ORIGINAL, REPEAT, Failure, TestType, Verdict
 
 _UNREADABLE = frozenset({Failure.INVALID_ANSWER, Failure.NO_ANSWER, Failure.TRUNCATED})
 
@@ -45,6 +45,11 @@ def sheets_by_model(verdicts: Iterable[Verdict]) -> dict[str, Sheet]:
         cell.outcomes = _fold(cell.verdicts, originals)
         sheets.setdefault(model, {}).setdefault(TestType(perturbation, rate), {})[task] = cell
     return dict(sheets)
+
+
+def is_messy(test_type: TestType) -> bool:
+    """Whether it counts as messy input. The control changes nothing, and each arm meets a worst case of its own."""
+    return test_type.perturbation not in (ORIGINAL, REPEAT, "worst_case")
 
 
 def accuracies(sheet: Sheet, test_type: TestType) -> dict[CaseId, float]:

@@ -8,8 +8,8 @@ from statistics import fmean
 from typing import Literal
 
 from bbh_robust.analysis import stats
-from bbh_robust.analysis.outcomes import CaseId, Sheet, accuracies, differences, drops
-from bbh_robust.core.records import AS_WRITTEN, ORIGINAL, REPEAT, TestType
+from bbh_robust.analysis.outcomes import CaseId, Sheet, accuracies, differences, drops, is_messy
+from bbh_robust.core.records import AS_WRITTEN, TestType
 
 Measure = Literal["accuracy", "drop", "drop_where_both_right"]
 _Drops = Mapping[TestType, Mapping[CaseId, float]]
@@ -57,7 +57,7 @@ class Ranking:
 
 
 def rank(sheets: Mapping[str, Sheet], labels: Mapping[TestType, str]) -> Ranking:
-    perturbed = {each: label for each, label in labels.items() if each.perturbation not in (ORIGINAL, REPEAT)}
+    perturbed = {each: label for each, label in labels.items() if is_messy(each)}
     right = {name: accuracies(sheet, AS_WRITTEN) for name, sheet in sheets.items()}
     lost = {name: {each: drops(sheet, each) for each in perturbed} for name, sheet in sheets.items()}
     standings, same_cases = _standings(right, lost)

@@ -1,7 +1,7 @@
 """Intervals and tests. The unit is always the case: its variants are averaged before they get here."""
 
 from collections.abc import Mapping, Sequence
-from math import exp, fsum, lgamma, log, sqrt
+from math import copysign, exp, fsum, lgamma, log, sqrt
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -26,12 +26,19 @@ class Shift(NamedTuple):
 
 def rate_interval(passed: float, n: int) -> Interval:
     """Wilson's interval with a continuity correction, without which small cells are covered too seldom."""
+    return _wilson_bound(passed, n, -_Z), _wilson_bound(passed, n, _Z)
 
-    def bound(count: float, side: int) -> float:
-        spread = _Z * sqrt(_Z**2 / 4 + count * (n - count) / n)
-        return (count + _Z**2 / 2 + side * spread) / (n + _Z**2)
 
-    return (bound(passed - 0.5, -1) if passed > 0.5 else 0.0, bound(passed + 0.5, 1) if passed < n - 0.5 else 1.0)
+def rate_ceiling(passed: float, n: int) -> float:
+    """The highest rate that is still plausible: the end of a one-sided 95% interval."""
+    return _wilson_bound(passed, n, _NORMAL.inv_cdf(1 - ALPHA))
+
+
+def _wilson_bound(passed: float, n: int, z: float) -> float:
+    count = passed + copysign(0.5, z)
+    if not 0 < count < n:
+        return float(z > 0)
+    return (count + z**2 / 2 + z * sqrt(z**2 / 4 + count * (n - count) / n)) / (n + z**2)
 
 
 def unpaired_interval(passed: float, n: int, other_passed: float, other_n: int) -> Interval:
@@ -48,6 +55,8 @@ def mcnemar(lost: int, gained: int) -> float:
     tail = 0.0
     for count in range(fewer, -1, -1):
         tail += term
+        if term <= tail * 1e-17:  # The terms only shrink from here.
+            break
         term *= count / (flips - count + 1)
     return 1.0 if abs(lost - gained) <= 1 else min(2 * tail, 1.0)
 

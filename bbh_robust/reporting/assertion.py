@@ -6,6 +6,7 @@ from itertools import islice
 from bbh_robust.core.records import Exchange, Verdict
 from bbh_robust.reporting import run_tables
 from bbh_robust.reporting.examples import Example, Kind, by_priority, edits_of, examples_by_cell
+from bbh_robust.reporting.gate import gate_lines
 from bbh_robust.reporting.layout import Screen
 from bbh_robust.reporting.summary import Summary
 from bbh_robust.reporting.wording import clipped, listed
@@ -21,10 +22,10 @@ _LONGEST_QUOTE = 40
 def failure_message(summary: Summary, verdicts: Sequence[Verdict], exchanges: Sequence[Exchange]) -> str:
     """The gate's failed checks, the worst cells, and a few cases that flipped. If none did, wrong ones are shown."""
     screen = Screen(color=False, width=_WIDTH)
-    lines = [*summary.headline, *summary.notices, *(warning.message for warning in summary.warnings)]
+    lines = [*summary.finding, *summary.notices, *(warning.message for warning in summary.warnings)]
     if summary.gate:
-        failed = [f"- {line}" for line in run_tables.gate_lines(summary.gate, _MOST_CHECKS)]
-        lines = [run_tables.gate_sentence(summary.gate), *failed, *lines]
+        failed = [f"- {line}" for line in gate_lines(summary.gate, _MOST_CHECKS)]
+        lines = [f"{summary.gate.verdict} {summary.gate.limits}", *failed, *lines]
     blocks = ["\n".join(screen.paragraph(line, indent="  ") for line in lines)]
     blocks += map(screen.table, run_tables.worst_cells(summary, _MOST_CELLS))
     cells = examples_by_cell(verdicts)

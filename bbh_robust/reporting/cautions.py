@@ -21,7 +21,8 @@ def notices(info: RunInfo) -> list[str]:
     if info.signature.expected == "original":
         found.append(
             "With --expected original, a perturbed pass rate is agreement with the model's own answer to the "
-            "original, right or wrong. Drops and flips are still measured against the targets."
+            "original, right or wrong. Drops and flips are still measured against the targets, but --max-drop "
+            "limits the share of answers that changed."
         )
     return found
 

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from bbh_robust.analysis import Result
 from bbh_robust.analysis.comparison import Gap, GapFigures, LabelledRun, RankingFigures, compare_runs
 from bbh_robust.analysis.ranking import Ranking
+from bbh_robust.analysis.standings import Place, Score
 from bbh_robust.core.errors import UsageError
 from bbh_robust.reporting.cautions import Caution, caution, data_notices
 from bbh_robust.reporting.differences import difference_notes, mismatch_text
-from bbh_robust.reporting.headline import ranking_headline
+from bbh_robust.reporting.headline import headline
 from bbh_robust.reporting.wording import counted, estimate
 from bbh_robust.runs.info import Signature
 
@@ -25,6 +26,8 @@ class Comparison:
     headline: tuple[str, ...]
     notices: tuple[str, ...]
     warnings: tuple[Caution, ...] = ()
+    standings: tuple[Place, ...] = ()
+    robustness: tuple[Score, ...] = ()
     ranking: Ranking | None = None
     results: tuple[Result, ...] = ()  # Pooled rows, on the cases that all have. `model` is the name in the ranking.
     gaps: tuple[Gap, ...] = ()
@@ -52,9 +55,11 @@ def _ranking(figures: RankingFigures) -> Comparison:
     about_data = [notice for info in figures.infos.values() for notice in data_notices(info)]
     return Comparison(
         {label: info.signature for label, info in figures.infos.items()},
-        headline=ranking_headline(ranking, figures.results) or ("These models can be compared only in pairs.",),
+        headline=headline(figures.results, figures.standings, figures.robustness),
         notices=tuple(dict.fromkeys(about_data + notes)),
         warnings=tuple(map(caution, figures.concerns)),
+        standings=figures.standings,
+        robustness=figures.robustness,
         ranking=ranking,
         results=figures.results,
     )

@@ -50,16 +50,18 @@ def summary_json(summary: Summary) -> str:
     info = summary.info
     return _json(
         {
+            "gate": summary.gate,
             "created": info.created,
             "signature": info.signature,
             "partial": info.partial,
             "headline": summary.headline,
             "notices": summary.notices,
             "warnings": summary.warnings,
-            "gate": summary.gate,
             "failure_counts": summary.failure_counts,
             "human_raters": {"mean": HUMAN_MEAN, "best": HUMAN_BEST} if info.signature.dataset == "bbh" else None,
             "usage": info.usage,
+            "standings": summary.standings,
+            "robustness": summary.robustness,
             "ranking": summary.ranking,
             "metrics": summary.metrics,
             "results": summary.results,

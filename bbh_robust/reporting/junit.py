@@ -20,18 +20,19 @@ class _Test(NamedTuple):
 
 
 def summary_junit(summary: Summary) -> str:
-    tests = [_result_test(row) for row in summary.pooled()]
-    if summary.info.partial:
-        tests.append(_Test("run", "complete", summary.info.partial, "error"))
-    tests += [
+    tests = [
         _Test("gate", f"{check.kind}: {check.subject}", check.detail, None if check.passed else "failure")
         for check in (summary.gate.checks if summary.gate else ())
     ]
+    if summary.info.partial:
+        tests.append(_Test("run", "complete", summary.info.partial, "error"))
+    tests += map(_result_test, summary.pooled())
     root = Element("testsuites", _counts(tests), name="bbh-robust")
     suite = SubElement(root, "testsuite", _counts(tests), name="bbh-robust", timestamp=summary.info.created)
     properties = SubElement(suite, "properties")
     signature = summary.info.signature
-    facts = [("signature", signature_line(signature)), *signature_fields(signature).items()]
+    facts = [("gate", f"{summary.gate.verdict} {summary.gate.limits}")] if summary.gate else []
+    facts += [("signature", signature_line(signature)), *signature_fields(signature).items()]
     for name, value in facts + [("notice", notice) for notice in summary.notices]:
         SubElement(properties, "property", name=name, value=one_line(value))
     for test in tests:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from bbh_robust.reporting import outline, run_tables
 from bbh_robust.reporting.cautions import Caution
 from bbh_robust.reporting.comparison import Comparison
+from bbh_robust.reporting.gate import GateResult, gate_lines
 from bbh_robust.reporting.signature import signature_line
 from bbh_robust.reporting.summary import Summary
 from bbh_robust.reporting.table import Marked, Table
@@ -18,10 +19,7 @@ _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
 def summary_markdown(summary: Summary) -> str:
-    blocks = _opening(run_tables.scope(summary), summary.headline, summary.notices)
-    if summary.gate:
-        blocks.append(f"**{run_tables.gate_sentence(summary.gate)}**")
-        blocks.append(_bullets(run_tables.gate_lines(summary.gate, _MOST_GATE_FAILURES)))
+    blocks = _opening(run_tables.scope(summary), summary.finding, summary.notices, summary.gate)
     blocks += [_warnings(summary.warnings), *map(_table, outline.main_tables(summary))]
     if details := outline.detail_tables(summary):
         blocks += ["<details><summary>Details</summary>", *map(_table, details), "</details>"]
@@ -36,9 +34,19 @@ def comparison_markdown(comparison: Comparison) -> str:
     return _document(blocks)
 
 
-def _opening(subject: str, headline: Sequence[str], notices: Sequence[str]) -> list[str]:
-    title, finding = _escaped(subject), _escaped(" ".join(headline).strip())
-    return [f"## bbh-robust, {title}", f"**{finding}**", *(f"> {_escaped(notice)}" for notice in notices)]
+def _opening(
+    subject: str, headline: Sequence[str], notices: Sequence[str], gate: GateResult | None = None
+) -> list[str]:
+    blocks = [f"## bbh-robust, {_escaped(subject)}"]
+    if gate:
+        blocks += [_lead((gate.verdict, gate.limits)), _bullets(gate_lines(gate, _MOST_GATE_FAILURES))]
+    return [*blocks, _lead(headline), *(f"> {_escaped(notice)}" for notice in notices)]
+
+
+def _lead(sentences: Sequence[str]) -> str:
+    """A paragraph whose first sentence is bold."""
+    claim, *evidence = (_escaped(sentence.strip()) for sentence in sentences)
+    return " ".join([f"**{claim}**", *evidence])
 
 
 def _warnings(warnings: Sequence[Caution]) -> str:

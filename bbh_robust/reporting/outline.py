@@ -1,7 +1,7 @@
 """Chooses the tables of the text reports, so that a large run's finding is not buried under them."""
 
 from bbh_robust.analysis.ranking import Ranking
-from bbh_robust.reporting import model_tables, run_tables
+from bbh_robust.reporting import model_tables, run_tables, standings
 from bbh_robust.reporting.comparison import Comparison
 from bbh_robust.reporting.summary import Summary
 from bbh_robust.reporting.table import Table
@@ -14,9 +14,9 @@ _WORST_CELLS = 10
 
 
 def main_tables(summary: Summary) -> list[Table]:
-    tables = _ranking_tables(summary.ranking) if summary.ranking else []
+    tables = standings.table(summary.standings, summary.robustness)
     if len(summary.test_types) == 1 and len(summary.models) > 1 and _tasks_fit(summary):
-        columns = {heading: summary.pooled(model)[0] for model, heading in _headings(summary).items()}
+        columns = {heading: summary.pooled(model)[0] for model, heading in standings.numbers(summary.standings).items()}
         return tables + model_tables.by_task(f"Pass rate by task (%), {summary.test_types[0]}", summary, columns)
     if _tasks_fit(summary):
         for model in summary.models:
@@ -28,12 +28,13 @@ def main_tables(summary: Summary) -> list[Table]:
         for model in summary.models:
             tables += model_tables.overview(summary, model) + model_tables.totals(summary, model)
     else:
-        tables += model_tables.across_models(summary, _headings(summary))
+        tables += model_tables.across_models(summary, standings.numbers(summary.standings))
     return tables + run_tables.worst_cells(summary, _WORST_CELLS)
 
 
 def detail_tables(summary: Summary) -> list[Table]:
-    tables = [] if _detailed(summary) else run_tables.failures(summary)
+    tables = _ranking_tables(summary.ranking) if summary.ranking else []
+    tables += [] if _detailed(summary) else run_tables.failures(summary)
     for model in summary.models:
         if _detailed(summary):
             tables += model_tables.flips(summary, model) + model_tables.failures(summary, model)
@@ -49,7 +50,8 @@ def left_out(summary: Summary) -> list[str]:
 def comparison_tables(comparison: Comparison) -> list[Table]:
     if comparison.ranking is None:
         return run_tables.gaps(comparison.gaps)
-    return _ranking_tables(comparison.ranking) + run_tables.differences_by_test_type(comparison.ranking)
+    tables = standings.table(comparison.standings, comparison.robustness)
+    return tables + _ranking_tables(comparison.ranking) + run_tables.differences_by_test_type(comparison.ranking)
 
 
 def _tasks_fit(summary: Summary) -> bool:
@@ -61,13 +63,6 @@ def _detailed(summary: Summary) -> bool:
     return len(summary.models) <= _MOST_DETAILED_MODELS
 
 
-def _headings(summary: Summary) -> dict[str, str]:
-    """Models head their columns by their places in the ranking, where one is shown."""
-    if summary.ranking and run_tables.standings(summary.ranking):
-        return run_tables.places(summary.ranking)
-    return {model: model for model in summary.models}
-
-
 def _ranking_tables(ranking: Ranking) -> list[Table]:
     many = len(ranking.standings) > _MOST_MODELS_IN_ALL_PAIRS
-    return run_tables.standings(ranking) + run_tables.differences(ranking, neighbours_only=many)
+    return run_tables.sensitivity(ranking) + run_tables.differences(ranking, neighbours_only=many)

@@ -2,13 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 
 from bbh_robust.analysis import Result
 from bbh_robust.analysis.comparison import Gap
 from bbh_robust.analysis.ranking import Difference, Measure, Ranking
 from bbh_robust.core.provenance import Usage
-from bbh_robust.reporting.gate import GateResult
 from bbh_robust.reporting.summary import Summary
 from bbh_robust.reporting.table import Marked, Table, starred, tabulate
 from bbh_robust.reporting.wording import MISSING, case_range, counted, listed, number, percent, points, span
@@ -35,32 +33,19 @@ def scope(summary: Summary) -> str:
     return f"{info.signature.dataset}: {cases} in {counted(len(summary.tasks), 'task')}"
 
 
-def places(ranking: Ranking) -> dict[str, str]:
-    """Short names for the models, by which tables can refer to many of them."""
-    return {standing.name: f"#{place}" for place, standing in enumerate(ranking.standings, 1)}
-
-
-def standings(ranking: Ranking) -> list[Table]:
-    by_drop = any(standing.drop is not None for standing in ranking.standings)
-    note = (
-        "On the cases that all have."
-        if ranking.same_cases
-        else "Each on its own cases: they can be compared only in pairs that share some."
-    )
-    order = f", the {'least sensitive' if by_drop else 'most accurate'} first" if ranking.same_cases else ""
-    place = places(ranking)
+def sensitivity(ranking: Ranking) -> list[Table]:
+    note = "On the cases that all have." if ranking.same_cases else "Each on its own cases."
     return tabulate(
-        "Models" + order,
-        ranking.standings,
+        "Mean drop over the messy test types",
+        [standing for standing in ranking.standings if standing.drop is not None],
         {
-            "model": lambda each: f"{place[each.name]} {each.name}",
-            "cases": lambda each: number(each.n or None),
-            "as written": lambda each: percent(each.accuracy),
+            "model": lambda each: each.name,
+            "cases": lambda each: number(each.pairs),
             "mean drop": lambda each: points(each.drop),
-            "95% interval": lambda each: span(each.drop_ci if by_drop else each.accuracy_ci),
+            "95% interval": lambda each: span(each.drop_ci),
             "relative drop": lambda each: percent(each.relative_drop),
         },
-        note,
+        f"{note} A weak model has little to lose, so a small drop does not make it the best.",
     )
 
 
@@ -71,11 +56,11 @@ def differences(ranking: Ranking, neighbours_only: bool = False) -> list[Table]:
         columns = {"difference in": lambda each: _MEASURES[each.measure], **_DIFFERENCE}
         return tabulate(f"{overall[0].first} minus {overall[0].second}", overall, columns)
     if neighbours_only:  # Differences come from the top of the ranking down, so the last of each is the nearest.
-        order = list(places(ranking))
+        order = [standing.name for standing in ranking.standings]
         nearest = {(each.first, each.measure): each for each in overall}
         overall = sorted(nearest.values(), key=lambda each: order.index(each.first))
     between = ", between neighbours" if neighbours_only else ""
-    columns = {"models": partial(_pair, places(ranking)), **_DIFFERENCE}
+    columns = {"models": _pair, **_DIFFERENCE}
     tables = []
     for measure, name in _MEASURES.items():
         rows = [each for each in overall if each.measure == measure]
@@ -93,7 +78,7 @@ def differences_by_test_type(ranking: Ranking) -> list[Table]:
     return tabulate(
         "Significant differences in drops, by test type",
         (each for each in rows if each.significant),
-        {"models": partial(_pair, places(ranking)), **columns},
+        {"models": _pair, **columns},
         labels=2,
     )
 
@@ -231,20 +216,8 @@ def in_brief(summary: Summary) -> list[str]:
     ]
 
 
-def gate_sentence(gate: GateResult) -> str:
-    checks = counted(len(gate.checks), "check")
-    return f"Gate passed: {checks}." if gate.passed else f"Gate FAILED: {len(gate.failures)} of {checks}."
-
-
-def gate_lines(gate: GateResult, most: int) -> list[str]:
-    lines = [f"{check.subject}: {check.detail}." for check in gate.failures]
-    if len(lines) > most:
-        lines[most:] = [f"{len(lines) - most} more are in report.json."]
-    return [*lines, *gate.notes]
-
-
-def _pair(place: Mapping[str, str], difference: Difference) -> str:
-    return f"{place[difference.first]} minus {place[difference.second]}"
+def _pair(difference: Difference) -> str:
+    return f"{difference.first} minus {difference.second}"
 
 
 def _name(usage: Usage) -> str:

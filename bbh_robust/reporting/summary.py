@@ -14,10 +14,15 @@ from bbh_robust.runs.info import RunInfo
 
 @dataclass(frozen=True)
 class Summary(Figures):
-    headline: tuple[str, ...]  # The finding, a sentence each.
+    finding: tuple[str, ...]  # A sentence each.
     notices: tuple[str, ...]
     warnings: tuple[Caution, ...]
     gate: GateResult | None
+
+    @property
+    def headline(self) -> tuple[str, ...]:
+        """The gate's verdict and limits, if there is a gate, and then the finding."""
+        return (self.gate.verdict, self.gate.limits, *self.finding) if self.gate else self.finding
 
 
 def summarize(info: RunInfo, verdicts: Sequence[Verdict], gate: Gate | None = None) -> Summary:
@@ -25,8 +30,10 @@ def summarize(info: RunInfo, verdicts: Sequence[Verdict], gate: Gate | None = No
     figures = measure(info, verdicts, gate)
     return Summary(
         **vars(figures),
-        headline=headline(figures.results, figures.ranking),
+        finding=headline(
+            figures.results, figures.standings, figures.robustness, agreement=info.signature.expected == "original"
+        ),
         notices=tuple(notices(info)),
         warnings=tuple(map(caution, figures.concerns)),
-        gate=gate_result(figures.gate_outcome, bool(info.partial)) if figures.gate_outcome else None,
+        gate=gate_result(figures.gate_outcome, info) if figures.gate_outcome else None,
     )

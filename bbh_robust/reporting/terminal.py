@@ -6,7 +6,7 @@ from bbh_robust.core.provenance import Explanation
 from bbh_robust.reporting import explanations, model_tables, outline, run_tables
 from bbh_robust.reporting.cautions import Caution
 from bbh_robust.reporting.comparison import Comparison
-from bbh_robust.reporting.gate import GateResult
+from bbh_robust.reporting.gate import GateResult, gate_lines
 from bbh_robust.reporting.layout import BOLD, FAINT, GREEN, RED, YELLOW, Screen
 from bbh_robust.reporting.signature import signature_line
 from bbh_robust.reporting.summary import Summary
@@ -22,12 +22,12 @@ def render_terminal(summary: Summary, *, color: bool, width: int = 80) -> str:
     tables = outline.main_tables(summary) + metrics if summary.cases else []
     footer = [*outline.left_out(summary), run_tables.scope(summary), signature_line(summary.info.signature)]
     return _joined(
-        _opening(screen, summary.headline, summary.notices),
+        _gate(screen, summary.gate) if summary.gate else "",
+        _opening(screen, summary.finding, summary.notices),
         *map(screen.table, tables),
         _list(screen, run_tables.in_brief(summary)),
         _warnings(screen, summary.warnings),
         _list(screen, footer, FAINT),
-        _gate(screen, summary.gate) if summary.gate else "",
     )
 
 
@@ -70,8 +70,8 @@ def _warnings(screen: Screen, warnings: Sequence[Caution]) -> str:
 
 
 def _gate(screen: Screen, gate: GateResult) -> str:
-    verdict = screen.paragraph(run_tables.gate_sentence(gate), GREEN if gate.passed else RED)
-    reasons = _list(screen, (f"- {line}" for line in run_tables.gate_lines(gate, _MOST_GATE_FAILURES)))
+    verdict = screen.paragraph(f"{gate.verdict} {gate.limits}", GREEN if gate.passed else RED)
+    reasons = _list(screen, (f"- {line}" for line in gate_lines(gate, _MOST_GATE_FAILURES)))
     return f"{verdict}\n{reasons}".rstrip()
 
 

@@ -27,7 +27,7 @@ def test_a_model_that_always_answers_a_is_at_chance_and_fails_the_gate(reference
     verdicts = always_a(load_dataset("bbh", data=reference_data / "bbh", **selection))
     summary = summarize(run_info(), verdicts, Gate((GateRule(min_pass_rate=0.65),)))
     assert not summary.gate.passed
-    assert "at chance" in summary.headline[0]
+    assert "at chance" in summary.finding[0]
 
 
 def test_one_answer_throughout_is_at_chance_even_if_that_answer_is_the_commonest_target():

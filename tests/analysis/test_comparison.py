@@ -20,11 +20,11 @@ def test_models_are_ranked_by_sensitivity():
     difference = comparison.ranking.between("frail", "sturdy", "drop")
     assert difference.significant
     assert difference.difference_ci[0] < 0.4 < difference.difference_ci[1]
-    assert "sturdy ranks as the least sensitive" in comparison.headline[0]
+    assert "sturdy is the best on messy input" in comparison.headline[0]
 
 
 def test_equal_models_cannot_be_told_apart():
-    assert "cannot be told apart" in compare([run("a", 0.1), run("b", 0.1, 1)]).headline[0]
+    assert "are tied" in compare([run("a", 0.1), run("b", 0.1, 1)]).headline[0]
 
 
 def test_one_run_of_two_models_ranks_them_as_two_runs_do():
@@ -38,8 +38,8 @@ def test_a_weak_model_is_not_praised_for_having_less_to_lose():
     summary = summarize(run_info(), strong + weak)
     fair = summary.ranking.between("strong", "weak", "drop_where_both_right")
     assert (fair.n, fair.difference) == (20, -1)
-    assert "weak is less sensitive than strong, but it is at chance" in summary.headline[0]
-    assert "strong loses less" in summary.headline[0]
+    assert summary.headline[0] == "strong is the best on messy input."
+    assert "most robust" not in " ".join(summary.headline)
 
 
 def test_runs_of_one_model_are_named_by_what_tells_them_apart():

@@ -74,7 +74,7 @@ def test_a_single_task_is_not_corrected_for_twice():
 
 
 def test_a_gain_is_significant_but_is_no_drop():
-    summary = summarize(run_info(), marks("0" * 20) + marks("1" * 20, "add_typo"))
+    summary = summarize(run_info(), marks("0" * 20 + "1" * 80) + marks("1" * 100, "add_typo"))
     assert row(summary, "add_typo").significant
     assert "no significant drop" in summary.headline[0]
 

@@ -87,7 +87,9 @@ def test_the_python_examples_run(page, in_tmp):
         exec(compile(block, page, "exec"), names)
     for name, example in names.items():
         if name.startswith("test_"):
-            example(in_tmp)
+            # The example's model always says Yes. That passed a limit on the drop, which was a wrong result.
+            with pytest.raises(AssertionError, match="nothing to measure"):
+                example(in_tmp)
 
 
 def test_the_commands_run(brittle, in_tmp):

@@ -12,10 +12,11 @@ from bbh_robust.analysis import Result
 from bbh_robust.analysis.comparison import Gap
 from bbh_robust.analysis.metrics import MetricResult
 from bbh_robust.analysis.ranking import Difference, Standing
+from bbh_robust.analysis.standings import Place, Score
 from bbh_robust.core.provenance import Usage
 from bbh_robust.reporting import compare, summarize, write_comparison, write_reports
 from bbh_robust.reporting.cautions import Caution
-from bbh_robust.reporting.gate import GateCheck
+from bbh_robust.reporting.gate import GateCheck, GateResult
 from bbh_robust.runs.info import Signature
 from tests.analysis.runs import marks, run_info
 from tests.reporting.runs import MARKUP, SHAPES, Exchanges, explanation, summarised
@@ -82,7 +83,20 @@ def test_the_fixed_fields_of_the_json(tmp_path):
 
 def test_every_field_of_the_json_is_documented(tmp_path):
     page = (Path(__file__).parents[2] / "docs" / "report-json.md").read_text(encoding="utf-8")
-    records = (Result, Caution, GateCheck, MetricResult, Standing, Difference, Gap, Signature, Usage)
+    records = (
+        Result,
+        Caution,
+        GateResult,
+        GateCheck,
+        Place,
+        Score,
+        MetricResult,
+        Standing,
+        Difference,
+        Gap,
+        Signature,
+        Usage,
+    )
     names = {field.name for record in records for field in fields(record)}
     names |= json.loads(written(tmp_path, *summarised("inapplicable"))["report.json"]).keys()
     assert not names - set(re.findall(r"`(\w+)`", page))

@@ -67,8 +67,8 @@ def test_many_models_are_each_set_against_the_nearest_that_shares_cases():
     answers = {"a": "1111", "b": "1110", "c": "1100", "d": "1000"}
     tasks = {"a": "navigate", "b": "snarks", "c": "navigate", "d": "navigate"}
     verdicts = [each for model in answers for each in marks(answers[model], model=model, task=tasks[model])]
-    text = render_terminal(summarize(run_info(), verdicts), color=False)
-    assert re.findall(r"#\d minus #\d", text) == ["#3 minus #1", "#4 minus #3"]
+    text = render_comparison(compare([("run", run_info(), verdicts)]), color=False)
+    assert re.findall(r"\w minus \w", text) == ["c minus a", "d minus c"]
 
 
 def test_an_inapplicable_test_type_says_so():

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from bbh_robust.analysis import Result
 from bbh_robust.analysis.comparison import Gap
 from bbh_robust.analysis.ranking import Ranking
+from bbh_robust.analysis.standings import Place, on_messy_input
 from bbh_robust.analysis.stats import Interval
 from bbh_robust.core.records import ORIGINAL
 from bbh_robust.reporting.table import starred
@@ -87,10 +88,22 @@ def drop_forest(rows: Sequence[Result], models: Sequence[str]) -> Forest | None:
     return _forest("drop, in points", bars)
 
 
+def standings_forest(places: Sequence[Place], models: Sequence[str]) -> Forest | None:
+    if on_messy_input(places):
+        bars = [
+            Bar(each.model, models.index(each.model), each.pass_rate_messy, each.pass_rate_messy_ci) for each in places
+        ]
+        return _forest("pass rate on messy input, %", bars)
+    bars = [
+        Bar(each.model, models.index(each.model), each.pass_rate_as_written, each.pass_rate_as_written_ci)
+        for each in places
+    ]
+    return _forest("pass rate as written, %", bars)
+
+
 def ranking_forest(ranking: Ranking, models: Sequence[str]) -> Forest | None:
     drops = [Bar(each.name, models.index(each.name), each.drop, each.drop_ci) for each in ranking.standings]
-    rates = [Bar(each.name, models.index(each.name), each.accuracy, each.accuracy_ci) for each in ranking.standings]
-    return _forest("mean drop over all perturbations, in points", drops) or _forest("accuracy as written, %", rates)
+    return _forest("mean drop over all perturbations, in points", drops)
 
 
 def gap_forest(gaps: Sequence[Gap], models: Sequence[str]) -> Forest | None:

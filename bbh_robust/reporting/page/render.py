@@ -12,8 +12,9 @@ from markupsafe import Markup, escape
 
 from bbh_robust.core.provenance import Explanation
 from bbh_robust.core.records import Exchange, Verdict
-from bbh_robust.reporting import explanations, model_tables, run_tables, wording
+from bbh_robust.reporting import explanations, model_tables, run_tables, standings, wording
 from bbh_robust.reporting.comparison import Comparison
+from bbh_robust.reporting.gate import gate_lines
 from bbh_robust.reporting.page import charts
 from bbh_robust.reporting.page.cases import case_data
 from bbh_robust.reporting.page.heat_map import heat_maps
@@ -68,10 +69,12 @@ def _environment() -> "Environment":
     environment.globals.update(
         charts=charts,
         explanations=explanations,
+        gate_lines=gate_lines,
         heat_maps=heat_maps,
         model_tables=model_tables,
         run_tables=run_tables,
         signature_fields=signature_fields,
+        standings=standings,
         wording=wording,
     )
     return environment
