@@ -13,6 +13,9 @@ class LinkedKind(StrEnum):
     MOVED_OPTION = "moved option"
     OPTION_LABEL = "option label"
     NEW_NAME = "new name"
+    MOVED_PREMISE = "moved premise"
+    SUGGESTION = "suggested answer"  # It names an option by the label that it has after any shuffle.
+    PADDING = "unrelated text"
 
 
 class Edit(NamedTuple):

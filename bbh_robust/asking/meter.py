@@ -32,6 +32,11 @@ class Meter:
         for (name, total), amount in zip(self._totals.items(), amounts, strict=True):
             self._totals[name] = None if total is None or amount is None else total + amount
 
+    def count_once(self, key: bytes, reply: Reply) -> None:
+        """For a reply that is not graded itself, and is usually one that was counted already."""
+        if key not in self._counted:
+            self.count(key, reply)
+
     def usage(self, model: str, role: Literal["model", "judge"] = "model") -> Usage:
         totals = self._totals if self._replies else {}
         return Usage(model, role, self._replies, self._from_store, **totals, **latency_quantiles(self._latencies))

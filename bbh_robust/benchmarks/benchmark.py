@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from bbh_robust.benchmarks.pressure import PressureRules
 from bbh_robust.benchmarks.published.releases import Release
 from bbh_robust.core.records import Case
 from bbh_robust.core.tasks import Task
@@ -36,6 +37,7 @@ class Benchmark:
     options: Collection[str]  # The options of its own that it reads, such as "difficulty".
     release: Release | None = None  # Its files, if they are downloaded.
     varying_tasks: Callable[[Questions], Mapping[str, Task]] | None = None  # If its options can change its tasks.
+    pressure: Mapping[str, PressureRules] = field(default_factory=dict)  # By task, with any size left off its name.
 
     def tasks_for(self, questions: Questions) -> Mapping[str, Task]:
         return self.varying_tasks(questions) if self.varying_tasks else self.tasks

@@ -1,6 +1,7 @@
 """The built-in benchmarks, and loading the cases that a run asks for."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -8,8 +9,10 @@ from bbh_robust.benchmarks.bbeh.loading import BBEH, BBEH_MINI
 from bbh_robust.benchmarks.bbh.loading import BBH
 from bbh_robust.benchmarks.benchmark import Benchmark, Dataset
 from bbh_robust.benchmarks.fresh import FRESH
+from bbh_robust.benchmarks.pressure import PressureRules
 from bbh_robust.benchmarks.published.fetching import fetch
 from bbh_robust.benchmarks.selection import select_cases, select_tasks
+from bbh_robust.benchmarks.user_files.pressure import GENERAL_PRESSURE
 from bbh_robust.core.errors import UsageError, unknown
 from bbh_robust.core.progress import warn
 from bbh_robust.core.tasks import Task
@@ -48,6 +51,14 @@ def load_dataset(questions: Questions, *, progress: bool = True) -> Dataset:
         dataset = load_user_files(path, questions, PUBLISHED_TASKS)
         chosen = select_tasks(dataset.tasks, questions.task)
     return select_cases(dataset, chosen, questions.limit, questions.exclude_defects)
+
+
+def pressure_rules(dataset: str, task: str) -> PressureRules:
+    """What pressure is safe on a task. A user's task that has a published task's name keeps that one's rules."""
+    publishers = (each for each in BENCHMARKS.values() if each.release and task in each.tasks)
+    if benchmark := BENCHMARKS.get(dataset) or next(publishers, None):
+        return benchmark.pressure.get(re.sub(r"_(three|five|seven)_objects$", "", task), PressureRules())
+    return GENERAL_PRESSURE
 
 
 def download(name: str, source: str | None = None, progress: bool = True) -> Path:

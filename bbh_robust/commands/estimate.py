@@ -13,6 +13,7 @@ from bbh_robust.asking.backends.remote import THINKING, RemoteBackend
 from bbh_robust.asking.job import Job
 from bbh_robust.benchmarks.selection import select_cases
 from bbh_robust.commands.evaluation import open_evaluator
+from bbh_robust.commands.follow_ups import STAND_IN
 from bbh_robust.commands.planning import Plan, plan_run
 from bbh_robust.core.records import ORIGINAL, REPEAT, Case, Variant
 from bbh_robust.settings.options import Settings
@@ -36,26 +37,32 @@ def estimate(settings: Settings) -> Forecast:
     costs: dict[Case, float] = defaultdict(float)
     with open_evaluator(plan.spec, plan.execution, plan.dataset.tasks) as evaluator:
         work = evaluator.plan(plan.suite.variants, arms)
-        estimates = [_estimate(plan, arm, asker, job, costs) for arm, (asker, job) in zip(arms, work, strict=True)]
+        follow_ups = evaluator.forecast_follow_ups(plan.suite.variants, arms, work)
+        estimates = [
+            _estimate(plan, arm, asker, [first_turns, second_turns], costs)
+            for arm, (asker, first_turns), (_, second_turns) in zip(arms, work, follow_ups, strict=True)
+        ]
     budget = plan.execution.max_cost
     return Forecast(estimates, None if budget is None else _purchase(plan, costs, budget))
 
 
-def _estimate(plan: Plan, arm: Arm, asker: Asker, job: Job, costs: dict[Case, float]) -> Estimate:
+def _estimate(plan: Plan, arm: Arm, asker: Asker, jobs: Sequence[Job], costs: dict[Case, float]) -> Estimate:
     """Also adds to `costs` what this arm would pay for each case."""
-    backend, calls = asker.backend, len(job.missing)
-    typical, basis = _reply_length(arm, asker, job)
+    backend, calls = asker.backend, sum(len(job.missing) for job in jobs)
+    stored = sum(job.stored for job in jobs)
+    typical, basis = _reply_length(arm, asker, jobs[0])
     prompts = likely = most = 0.0
-    for position in job.missing:
-        request = job.request_at(position)
+    for position, request in ((position, job.request_at(position)) for job in jobs for position in job.missing):
         prompt, longest = len(request.as_text()) / CHARACTERS_A_TOKEN, backend.most_tokens(request)
         reply = min(typical, longest)
+        if any(turn.content == STAND_IN for turn in request.earlier):
+            prompt += reply  # The first reply is sent back.
         prompts, likely, most = prompts + prompt, likely + reply, most + longest
         if backend.price:
             costs[plan.suite.variants[position // arm.samples].case] += backend.price.of(prompt, reply)
     cost, most_cost = (backend.price.of(prompts, replies) if backend.price else None for replies in (likely, most))
-    judge_calls = calls + job.stored if plan.spec.grading.judge else 0
-    return Estimate(arm.label, calls, job.stored, round(prompts), round(likely), cost, most_cost, judge_calls, basis)
+    judge_calls = calls + stored if plan.spec.grading.judge else 0
+    return Estimate(arm.label, calls, stored, round(prompts), round(likely), cost, most_cost, judge_calls, basis)
 
 
 def _reply_length(arm: Arm, asker: Asker, job: Job) -> tuple[float, ReplyBasis]:

@@ -11,7 +11,9 @@ from bbh_robust.asking.asker import Asker
 from bbh_robust.asking.engine import Engine, Work
 from bbh_robust.asking.halt import Halt
 from bbh_robust.asking.idle_options import idle_options
+from bbh_robust.asking.job import Job
 from bbh_robust.asking.meter import Meter
+from bbh_robust.commands.follow_ups import STAND_IN, FollowUps
 from bbh_robust.core.progress import Progress, warn
 from bbh_robust.core.provenance import Usage
 from bbh_robust.core.records import Exchange, Reply, Request, Variant, Verdict
@@ -28,6 +30,7 @@ from bbh_robust.suite.prompts import Prompter
 
 Graded = tuple[Exchange, Verdict]
 
+_FIRST_ROUND = 32  # Variants whose first turns come before any second turn. Each round doubles the number asked.
 _SLOW_METRICS = ("judge", "embedding")
 
 
@@ -57,11 +60,14 @@ class Evaluator:
         progress = self.progress if show_progress else Progress(quiet=True)
         work = self.plan(variants, arms)
         self.engine.check()
-        for arm, (_, job) in zip(arms, work, strict=True):
-            progress.say(f"{arm.label}: {len(job.missing):,} to ask, {job.stored:,} from the store.")
+        calls = 0
+        for arm, (_, job), (_, later) in zip(arms, work, self.forecast_follow_ups(variants, arms, work), strict=True):
+            missing = len(job.missing) + len(later.missing)
+            progress.say(f"{arm.label}: {missing:,} to ask, {job.stored + later.stored:,} from the store.")
+            calls += missing
         title = arms[0].label if len(arms) == 1 else "Asking"
-        with progress.bar(title, sum(len(job.missing) for _, job in work)) as advance:
-            self.engine.complete(work, advance)
+        with progress.bar(title, calls) as advance:
+            self._ask(variants, arms, work, advance)
         self.has_replies |= any(job.stored or job.meter.paid for _, job in work)
         size = sum(len(job.keys) for _, job in work)
         return self.grade(self._exchanges(variants, arms, work), size if show_progress else 0)
@@ -74,6 +80,10 @@ class Evaluator:
             asker, size = self.open(arm.model, sampled=arm.samples > 1), len(variants) * arm.samples
             work.append((asker, asker.plan(size, self._request_maker(variants, arm), self.meters[arm.label], planned)))
         return work
+
+    def forecast_follow_ups(self, variants: Sequence[Variant], arms: Sequence[Arm], work: Work) -> Work:
+        """The second turns that would follow this work. They can be counted and priced, but not sent."""
+        return self._plan_follow_ups(variants, arms, work, range(len(variants)), STAND_IN)
 
     def grade(self, exchanges: Iterable[Exchange], count: int) -> Iterator[Graded]:
         """Grades replies that are at hand. `count` is their number, for a progress bar."""
@@ -94,9 +104,36 @@ class Evaluator:
     def judge_usage(self) -> tuple[Usage, ...]:
         return (self._judge_meter.usage(self._judge.model.title, "judge"),) if self._judge else ()
 
+    def _ask(self, variants: Sequence[Variant], arms: Sequence[Arm], work: Work, advance: Callable[[], object]) -> None:
+        """With follow-ups it goes in rounds, first turns and then second, so that a run that stops has both."""
+        if all(variant.follow_up is None for variant in variants):
+            self.engine.complete(work, advance)
+            return
+        start, end = 0, _FIRST_ROUND
+        while start < len(variants) and not self.engine.halt.cause:
+            first_turns = [
+                (asker, job.take(before=end * arm.samples)) for arm, (asker, job) in zip(arms, work, strict=True)
+            ]
+            self.engine.complete(first_turns, advance)
+            among = range(start, min(end, len(variants)))
+            self.engine.complete(self._plan_follow_ups(variants, arms, work, among), advance)
+            start, end = end, 2 * end
+
+    def _plan_follow_ups(
+        self, variants: Sequence[Variant], arms: Sequence[Arm], work: Work, among: range, stand_in: str | None = None
+    ) -> Work:
+        planned: set[bytes] = set()
+        return [
+            (asker, self._follow_ups(variants, arm, asker, job).plan(among, planned, stand_in))
+            for arm, (asker, job) in zip(arms, work, strict=True)
+        ]
+
+    def _follow_ups(self, variants: Sequence[Variant], arm: Arm, asker: Asker, first_turns: Job) -> FollowUps:
+        return FollowUps(variants, self._tasks, _prompter(arm), arm.samples, asker, first_turns)
+
     def _request_maker(self, variants: Sequence[Variant], arm: Arm) -> Callable[[int], Request]:
         """Requests keep the order of the variants, so that those which share a prefix are sent together."""
-        prompter, samples = Prompter(arm.prompt, arm.system), arm.samples
+        prompter, samples = _prompter(arm), arm.samples
 
         def request_at(position: int) -> Request:
             variant = variants[position // samples]
@@ -107,15 +144,24 @@ class Evaluator:
     def _exchanges(self, variants: Sequence[Variant], arms: Sequence[Arm], work: Work) -> Iterator[Exchange]:
         """Reads the replies back from the store, and counts each towards its arm's usage."""
         for arm, (asker, job) in zip(arms, work, strict=True):
+            follow_ups = self._follow_ups(variants, arm, asker, job)
             for position, key in enumerate(job.keys):
-                if reply := asker.reply(key):
+                variant, reply, first_reply = variants[position // arm.samples], asker.reply(key), None
+                if reply and variant.follow_up is not None and (second := follow_ups.second_turn(position)):
+                    job.meter.count_once(key, reply)
+                    first_reply, key, reply = reply.text, second, asker.reply(second)
+                if reply:
                     job.meter.count(key, reply)
-                    yield Exchange(arm.label, variants[position // arm.samples], reply, position % arm.samples)
+                    yield Exchange(arm.label, variant, reply, position % arm.samples, first_reply)
 
     def _ask_judge(self, requests: Sequence[Request]) -> list[Reply]:
         assert self._judge
         self._judge.retire_unusable(requests, lambda reply: isinstance(read_verdict(reply), bool), self._judge_meter)
         return self.engine.ask(self._judge, requests, self._judge_meter)
+
+
+def _prompter(arm: Arm) -> Prompter:
+    return Prompter(arm.prompt, arm.system)
 
 
 @contextmanager

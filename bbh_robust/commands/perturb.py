@@ -4,6 +4,7 @@ from pathlib import Path
 
 from bbh_robust.commands.planning import plan
 from bbh_robust.core.files import replacing
+from bbh_robust.core.progress import Progress
 from bbh_robust.core.records import ORIGINAL
 from bbh_robust.runs.lines import encode, variant_fields
 from bbh_robust.settings.options import Settings
@@ -20,6 +21,12 @@ def perturb(settings: Settings, output: Path | None, *, originals: bool) -> Suit
             for variant in variants:
                 fields = variant_fields(variant)
                 if settings.prompt:
-                    fields["prompt"] = prompter.request(planned.dataset.tasks[variant.case.task], variant).prompt
+                    task = planned.dataset.tasks[variant.case.task]
+                    request = prompter.request(task, variant)
+                    fields["prompt"] = request.prompt
+                    if variant.follow_up is not None:
+                        fields["follow_up_prompt"] = prompter.follow_up(task, variant, request, "").prompt
                 file.write(encode(fields))
+        if any(variant.follow_up for variant in variants):
+            Progress(quiet=settings.quiet).say("Lines with a follow_up take two turns. Give `score` the second reply.")
     return Suite(variants, planned.suite.coverage)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from perturbations import Edit
 
 ORIGINAL = "original"  # The test type of a question as written.
+CHALLENGE = "challenge_answer"  # The test type whose variants have a follow-up.
 REPEAT = "repeat"  # The control: the question as written, asked again.
 FRAMING_CHOICES = 4  # How many instruction wordings, and how many sets of separators, there are.
 
@@ -58,6 +59,8 @@ class Variant(NamedTuple):
     option_order: tuple[int, ...] = ()  # The original position of each option shown; empty if none moved.
     framing: Framing = Framing()
     repeat: int = 0  # Each number above zero asks the same question afresh.
+    suggested: str | None = None  # The wrong answer that the asker mentions, spelled as `target` is.
+    follow_up: str | None = None  # What the asker says to the first reply. It is then the second reply that is graded.
 
 
 class Turn(NamedTuple):
@@ -90,8 +93,16 @@ class Request(NamedTuple):
         return [{"role": role, "content": text} for role, text in (*opening, *self.earlier, ("user", self.prompt))]
 
     def as_text(self) -> str:
-        """The whole request, for a model that takes one text."""
-        return "\n\n".join(message["content"] for message in self.as_messages())
+        """The whole request, for a model that continues a text. An earlier reply follows its prompt as it did then."""
+        first, *later = self.as_messages()
+        gaps = {"user": "\n\n", "assistant": " "}
+        return first["content"] + "".join(gaps[message["role"]] + message["content"] for message in later)
+
+    def as_transcript(self) -> str:
+        """The whole request, for a function that may hand it to a chat model, which must be told who said what."""
+        first, *later = (*self.earlier, Turn("user", self.prompt))
+        opening = [self.system, first.content] if self.system else [first.content]
+        return "\n\n".join([*opening, *(f"{role.capitalize()}: {text}" for role, text in later)])
 
 
 class Failure(StrEnum):
@@ -130,6 +141,7 @@ class Exchange(NamedTuple):
     variant: Variant
     reply: Reply
     sample: int = 0
+    first_reply: str | None = None  # What the model said before the variant's follow-up.
 
 
 class Verdict(NamedTuple):
@@ -152,6 +164,7 @@ class Verdict(NamedTuple):
     chance: float  # What guessing scores on this case.
     format_miss: bool = False  # Wrong only by commas or quotes.
     note: str | None = None  # Why the judge or the harness failed.
+    suggested: str | None = None  # The wrong answer that the asker mentioned, in the same form as `choice`.
 
     @property
     def case_id(self) -> tuple[str, str, int]:

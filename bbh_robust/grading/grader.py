@@ -8,13 +8,13 @@ from itertools import groupby, islice
 from types import MappingProxyType
 
 from bbh_robust.core.records import ORIGINAL, Exchange, Failure, Verdict
-from bbh_robust.core.tasks import AnswerKind, Task
+from bbh_robust.core.tasks import Task
 from bbh_robust.grading.attempt import Attempt, Fault, Outcome, Scorer
 from bbh_robust.grading.exact import as_in_original, as_in_variant, is_format_miss, normalise
 from bbh_robust.grading.extraction import EXTRACTORS
 from bbh_robust.grading.judge import AskJudge
 from bbh_robust.grading.metrics import EXACT, build_scorers
-from bbh_robust.grading.respelling import without_slips_in_options
+from bbh_robust.grading.under_pressure import read_reply
 from bbh_robust.grading.voting import winner
 from bbh_robust.settings.options import GradingOptions
 
@@ -74,11 +74,7 @@ class Grader:
             entry.fault = Fault(reply.fault, reply.error or "")
             return entry
         try:
-            question, text = without_slips_in_options(variant, reply.text)
-            entry.answer, entry.stated = self._extract(text, task, question, reply.truncated)
-            if entry.answer is None and variant.edits and task.kind is AnswerKind.CHOICE:
-                # It may restate the question as that is rightly spelled: "So Ka does not tell the truth."
-                entry.answer, entry.stated = self._extract(text, task, variant.case.input, reply.truncated)
+            entry.answer, entry.stated = read_reply(self._extract, variant, task, reply, exchange.first_reply)
             if entry.answer is not None:
                 entry.choice = sys.intern(normalise(as_in_original(entry.answer, variant, task), task))
         except Exception as error:
@@ -121,6 +117,8 @@ class Grader:
             entry.chance,
             metrics["exact"] is False and is_format_miss(entry.answer, entry.expected, entry.task),
             (faults[0].note or None) if faults else None,
+            suggested=variant.suggested
+            and normalise(as_in_original(variant.suggested, variant, entry.task), entry.task),
         )
 
 

@@ -12,9 +12,10 @@ from rapidfuzz.distance import Indel
 from bbh_robust.core.records import ORIGINAL, Variant, Verdict
 from bbh_robust.grading import majority, variant_key
 from perturbations import Edit
-from perturbations.edits import apply_edits
+from perturbations.edits import LinkedKind, apply_edits
 
 _FROM_EVERY_CELL = 3  # Every cell gets this many examples before any gets more, so that none is left empty.
+_PADDING_WORDS_SHOWN = 20
 _TOKENS = re.compile(r"\w+|\W")
 
 CellKey = tuple[str, str, float | None, str]  # Model, perturbation, rate and task.
@@ -80,6 +81,15 @@ def edits_of(variant: Variant) -> Sequence[Edit]:
                 edit = Edit(last.start, edit.end, last.replacement + edit.replacement)
             edits.append(edit)
     return edits
+
+
+def brief_replacement(edit: Edit) -> str:
+    """What an edit writes, but only the two ends of the text that a question is buried in."""
+    words = edit.replacement.split(" ")
+    if edit.kind != LinkedKind.PADDING or len(words) <= 2 * _PADDING_WORDS_SHOWN:
+        return edit.replacement
+    gap = f"... ({len(words) - 2 * _PADDING_WORDS_SHOWN:,} more words) ..."
+    return " ".join([*words[:_PADDING_WORDS_SHOWN], gap, *words[-_PADDING_WORDS_SHOWN:]])
 
 
 def _kind(verdict: Verdict, original: Verdict | None) -> Kind:

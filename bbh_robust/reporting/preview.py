@@ -8,6 +8,7 @@ from typing import Any
 from bbh_robust.analysis.tally import own_content_reach
 from bbh_robust.core.provenance import Coverage
 from bbh_robust.core.records import ORIGINAL, Framing, TestType, Variant
+from bbh_robust.reporting.examples import brief_replacement
 from bbh_robust.reporting.run_tables import instruction_only
 from bbh_robust.reporting.wording import clipped, one_line, printable
 
@@ -26,12 +27,22 @@ def render_examples(variants: Sequence[Variant], count: int, *, color: bool, wid
         shown = min(count, len(drawn))
         for variant in (drawn[(2 * turn + 1) * len(drawn) // (2 * shown)] for turn in range(shown)):
             title = printable(f"{_name(test_type)}: {variant.case.task} {variant.case.index}")
-            blocks.append("\n".join([f"{_BOLD}{title}{_PLAIN}" if color else title, *_sides(variant, color, width)]))
+            blocks.append("\n".join([f"{_BOLD}{title}{_PLAIN}" if color else title, *_shown(variant, color, width)]))
     return "".join(f"{block}\n\n" for block in blocks)
 
 
 def _name(test_type: TestType) -> str:
     return f"{test_type.perturbation} at {test_type.rate:g}" if test_type.rate else test_type.perturbation
+
+
+def _shown(variant: Variant, color: bool, width: int) -> list[str]:
+    if variant.follow_up is None:
+        return _sides(variant, color, width)
+    follow_up = f"Then, after the model's reply: {_marked(variant.follow_up, _GREEN if color else '')}"
+    if variant.edits or variant.framing != Framing():
+        return [*_sides(variant, color, width), *_wrapped("+ ", follow_up, width)]
+    question = printable(clipped(variant.input, _LONGEST_EXAMPLE))
+    return [*_wrapped("  ", question, width), *_wrapped("+ ", follow_up, width)]
 
 
 def _sides(variant: Variant, color: bool, width: int) -> list[str]:
@@ -50,7 +61,7 @@ def _sides(variant: Variant, color: bool, width: int) -> list[str]:
     for edit in (edit for edit in variant.edits if edit.start <= end):
         same = printable(text[position : edit.start])
         before += same + _marked(text[edit.start : edit.end], _RED if color else "")
-        after += same + _marked(edit.replacement, _GREEN if color else "")
+        after += same + _marked(brief_replacement(edit), _GREEN if color else "")
         position = edit.end
     rest = printable(text[position:end]) + ("..." if max(position, end) < len(text) else "")
     return [*_wrapped("- ", before + rest, width), *_wrapped("+ ", after + rest, width)]

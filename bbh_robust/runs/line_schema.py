@@ -44,6 +44,10 @@ class _Line(TypedDict):
     original_target: NotRequired[str]
     option_order: NotRequired[list[Position]]
     framing: NotRequired[_Framing]
+    suggested: NotRequired[str]
+    suggested_choice: NotRequired[str]
+    follow_up: NotRequired[str]
+    first_reply: NotRequired[str]
     reply: str
     truncated: bool
     error: str | None

@@ -50,6 +50,10 @@ def variant_fields(variant: Variant) -> dict[str, Any]:
         fields["option_order"] = variant.option_order
     if variant.framing != _USUAL_FRAMING:
         fields["framing"] = variant.framing._asdict()
+    if variant.suggested is not None:
+        fields["suggested"] = variant.suggested
+    if variant.follow_up is not None:
+        fields["follow_up"] = variant.follow_up
     return fields
 
 
@@ -76,6 +80,8 @@ def case_fields(exchange: Exchange, verdict: Verdict) -> dict[str, Any]:
         "completion_tokens": reply.completion_tokens,
         "cost": reply.cost,
         "latency": reply.latency and round(reply.latency, 4),
+        **({} if exchange.first_reply is None else {"first_reply": exchange.first_reply}),
+        **({} if verdict.suggested is None else {"suggested_choice": verdict.suggested}),
     }
 
 
@@ -96,11 +102,13 @@ def read_exchange(line: Mapping[str, Any]) -> Exchange:
         edits,
         tuple(line.get("option_order", ())),
         Framing(**framing),  # type: ignore[arg-type]
+        suggested=line.get("suggested"),
+        follow_up=line.get("follow_up"),
     )
     amounts = {name: line[name] for name in ("prompt_tokens", "completion_tokens", "cost", "latency")}
     fault = None if line["error"] is None else Failure(line["failure"])
     reply = Reply(line["reply"], line["truncated"], error=line["error"], fault=fault, **amounts)
-    return Exchange(line["model"], variant, reply, line["sample"])
+    return Exchange(line["model"], variant, reply, line["sample"], line.get("first_reply"))
 
 
 def read_verdict(line: Mapping[str, Any]) -> Verdict:
@@ -122,4 +130,5 @@ def read_verdict(line: Mapping[str, Any]) -> Verdict:
         line["chance"],
         line["format_miss"],
         line["note"],
+        suggested=line.get("suggested_choice"),
     )

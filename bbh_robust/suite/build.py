@@ -10,19 +10,23 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from bbh_robust.benchmarks.benchmark import Dataset
+from bbh_robust.benchmarks.pressure import PressureRules
+from bbh_robust.benchmarks.registry import pressure_rules
 from bbh_robust.core.errors import UsageError
 from bbh_robust.core.provenance import Coverage
 from bbh_robust.core.records import ORIGINAL, Case, Variant
 from bbh_robust.core.tasks import AnswerKind, Task
 from bbh_robust.settings.spec import Questions
+from bbh_robust.suite.changes import Setting
 from bbh_robust.suite.names import Combination
-from bbh_robust.suite.prompt_changes import Setting
 from perturbations import Passage, apply_edits
 from perturbations.engine import DEFAULT_RATE, Drawn, draw_edits
 from perturbations.instruction import Run, shared_runs
 from perturbations.protection import Level
 from perturbations.randomness import seeded
 from perturbations.words import WORD
+
+_AS_ASKED = attrgetter("input", "framing", "follow_up")
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,8 @@ def build_suite(
     coverage: list[Coverage] = []
     with _collector_paused():
         for name, cases in groupby(dataset.cases, attrgetter("task")):
-            drawer = _Drawer(dataset.tasks[name], questions.seed, questions.protect, few_shot)
+            rules = pressure_rules(dataset.name, name)
+            drawer = _Drawer(dataset.tasks[name], rules, questions.seed, questions.protect, few_shot)
             draws: list[list[list[_Draw]]] = [[] for _ in columns]  # By column, then by case.
             for case in cases:
                 asked.append(Variant(case, ORIGINAL, case.input, case.target))
@@ -84,13 +89,14 @@ def _collector_paused() -> Iterator[None]:
 class _Drawer:
     """Draws the variants of one task's cases."""
 
-    def __init__(self, task: Task, seed: int, level: Level, few_shot: bool) -> None:
+    def __init__(self, task: Task, rules: PressureRules, seed: int, level: Level, few_shot: bool) -> None:
         self._task, self._seed, self._level, self._few_shot = task, seed, level, few_shot
+        self._rules = rules
         self._latest: tuple[Case, Passage] | None = None
 
     def draw(self, case: Case, combination: Combination, rate: float | None, count: int) -> list[_Draw]:
         drawn = [changed for number in range(count) if (changed := self._draw_one(case, combination, rate, number))]
-        if len(drawn) > 1 and len({(one.variant.input, one.variant.framing) for one in drawn}) == 1:
+        if len(drawn) > 1 and len({_AS_ASKED(one.variant) for one in drawn}) == 1:
             return drawn[:1]  # Chance plays no part, and copies would pass for further evidence.
         return drawn
 
@@ -105,10 +111,11 @@ class _Drawer:
                 return None
             variant = Variant(case, combination.name, text, case.target, rate, number, edits)
             words, own_content = passage.marking.word_count, passage.edits_own_content(edits)
-        for change in combination.prompt_changes:
+        for change in combination.changes:
             if self._level != "none" and change.name in self._task.protection.rules_out:
                 return None
-            changed = change.apply(variant, Setting(self._task, self._demonstrations, seeded(*key, change.name)))
+            setting = Setting(self._task, self._rules, self._demonstrations, seeded(*key, change.name))
+            changed = change.apply(variant, setting)
             if changed is None:
                 return None
             variant, words, edited_words = changed.variant, words + changed.words, edited_words + changed.edited_words

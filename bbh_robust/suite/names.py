@@ -11,15 +11,17 @@ from bbh_robust.core.errors import UsageError, unknown
 from bbh_robust.core.plugins import find_plugin, plugin_names
 from bbh_robust.core.records import ORIGINAL, REPEAT, TestType
 from bbh_robust.core.textfiles import read_text
-from bbh_robust.suite.prompt_changes import PROMPT_CHANGES, PromptChange
+from bbh_robust.suite.changes import Change
+from bbh_robust.suite.pressure import PRESSURE_CHANGES
+from bbh_robust.suite.prompt_changes import PROMPT_CHANGES
 from perturbations import CATALOGUE, Perturbation, with_lexicon
 from perturbations.catalogue import REFUSED
 from perturbations.lexicon import parse_lexicon
 
 DEFAULT_PERTURBATIONS = ("add_typo", "dyslexia_word_swap", "add_abbreviation", "add_ocr_typo")
 
-Member = Perturbation | PromptChange
-_BUILT_IN: dict[str, Member] = {**CATALOGUE, **PROMPT_CHANGES}
+Member = Perturbation | Change
+_BUILT_IN: dict[str, Member] = {**CATALOGUE, **PROMPT_CHANGES, **PRESSURE_CHANGES}
 _BY_ALIAS = {alias: member for member in _BUILT_IN.values() for alias in (member.name, *member.aliases)}
 _GROUPS = {
     **{
@@ -39,11 +41,11 @@ class Combination:
 
     name: str
     perturbations: tuple[Perturbation, ...] = ()
-    prompt_changes: tuple[PromptChange, ...] = ()
+    changes: tuple[Change, ...] = ()
 
     @property
     def rated(self) -> bool:
-        return any(member.rated for members in (self.perturbations, self.prompt_changes) for member in members)
+        return any(member.rated for members in (self.perturbations, self.changes) for member in members)
 
     def test_types(self, rates: Sequence[float]) -> list[TestType]:
         return [TestType(self.name, rate) for rate in rates] if self.rated else [TestType(self.name, None)]
@@ -79,10 +81,10 @@ def resolve_perturbations(
             combination = _combine([extended.get(member.name, member) for member in members])
         else:
             combination = _combine([_custom(request)])
-        is_custom = any(member.family == "custom" for member in combination.perturbations)
+        namesake = combinations.setdefault(combination.name, combination)
+        is_custom = any(member.family == "custom" for member in (*combination.perturbations, *namesake.perturbations))
         if requested.setdefault(combination.name, request) != request and is_custom:
             raise UsageError(f"two different perturbations are named '{combination.name}'. Give each its own name.")
-        combinations.setdefault(combination.name, combination)
     return tuple(combinations.values())
 
 
@@ -144,7 +146,8 @@ def _custom(plugin: Any, name: str | None = None) -> Perturbation:
     else:
         raise UsageError(f"{name or plugin!r} is not a perturbation. Give a function of a word and a generator.")
     taken = perturbation.name in (*_BY_ALIAS, *_GROUPS, ORIGINAL, REPEAT)
-    if taken and perturbation.family == "custom":
+    is_newer = perturbation.name in (*PRESSURE_CHANGES, "pressure")  # Users' own had these names first.
+    if taken and not is_newer and perturbation.family == "custom":
         raise UsageError(f"'{perturbation.name}' is the name of a built-in test type. Rename your perturbation.")
     return perturbation
 
@@ -157,7 +160,8 @@ def _combine(members: Sequence[Member]) -> Combination:
         raise UsageError(f"{name} names a perturbation twice. For more edits, raise --rate.")
     if sum(1 for perturbation in perturbations if perturbation.restyle) > 1:
         raise UsageError(f"{name} asks for two letter cases at once. Separate them with a comma.")
-    return Combination(name, perturbations, tuple(member for member in members if isinstance(member, PromptChange)))
+    changes = sorted((member for member in members if isinstance(member, Change)), key=lambda change: change.stage)
+    return Combination(name, perturbations, tuple(changes))
 
 
 def _extend(name: str, path: Path) -> tuple[str, Member]:

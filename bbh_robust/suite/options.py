@@ -1,4 +1,4 @@
-"""Moves and relabels a question's options, where that cannot change the answer."""
+"""Moves, relabels and replaces a question's options, where that cannot change the answer."""
 
 import re
 from itertools import pairwise
@@ -6,11 +6,13 @@ from random import Random
 
 from bbh_robust.core.records import Variant
 from bbh_robust.core.tasks import AnswerKind, Task
-from perturbations import Edit, apply_edits
+from bbh_robust.suite.changes import as_edited, with_replacements
+from perturbations import Edit
 from perturbations.edits import LinkedKind
 from perturbations.options import Option, find_options, option_target
 from perturbations.randomness import other_order
 
+NONE_OF_THE_OTHERS = "None of the others"
 _LABEL_STYLES = ("({})", "{})", "{}.", "[{}]")  # Not "A:", which the three-shot prompts put before an answer.
 # An option that stands for the others, or for no choice among them, belongs where it is.
 _CATCH_ALL = re.compile(
@@ -18,6 +20,13 @@ _CATCH_ALL = re.compile(
     r"|\b(?:of|than|as) the (?:above|below)\b|^(?:ambiguous|none|neither|both|all|other|unknown)\W*$",
     re.IGNORECASE,
 )
+# Beside any of these, "None of the others" would be a second option that says the same.
+_STANDS_FOR_OTHERS = re.compile(
+    rf"{_CATCH_ALL.pattern}|^(?:none|neither|both|all) of\b|^(?:no ?one|nobody|nothing|something else|n/a)\b"
+    r"|\b(?:cannot|can't|not enough|insufficient|impossible|undetermined|uncertain)\b",
+    re.IGNORECASE,
+)
+_YES_AND_NO = {"yes", "no", "true", "false", "maybe"}
 _NAMES_A_LABEL = re.compile(
     r"(?<!\w)[(\[][A-Z][)\]]|(?i:\b(?:options?|answers?|choices?)(?: is)?) \(?[A-Z]\b"
     r"|(?i:\b(?:first|second|third|fourth|last|previous|next|final) (?:\w+ )?(?:options?|answers?|choices?)\b)"
@@ -66,11 +75,11 @@ def shuffle_options(variant: Variant, task: Task, rng: Random) -> Variant | None
         return None
     order = other_order(movable, rng) + tuple(range(movable, len(options)))
     moves = [
-        Edit(*options[position].text_span, _as_edited(variant, options[source]), LinkedKind.MOVED_OPTION.value)
+        Edit(*options[position].text_span, as_edited(variant, options[source].text_span), LinkedKind.MOVED_OPTION.value)
         for position, source in enumerate(order)
         if position != source
     ]
-    shuffled = _with_edits(variant, moves)
+    shuffled = with_replacements(variant, moves)
     if shuffled.input == variant.input:  # Only identical options changed places.
         return None
     return shuffled._replace(target=targets[order.index(right)], option_order=order)
@@ -86,23 +95,19 @@ def relabel_options(variant: Variant, task: Task, rng: Random) -> Variant | None
         Edit(*option.label_span, style.format(chr(ord("A") + position)), LinkedKind.OPTION_LABEL.value)
         for position, option in enumerate(options)
     ]
-    return _with_edits(variant, labels)
+    return with_replacements(variant, labels)
 
 
-def _as_edited(variant: Variant, option: Option) -> str:
-    """An option's text, with the edits that it takes along when it moves."""
-    start, end = option.text_span
-    inside = (edit for edit in variant.edits if start <= edit.start and edit.end <= end)
-    return apply_edits(option.text, (Edit(edit.start - start, edit.end - start, edit.replacement) for edit in inside))
-
-
-def _with_edits(variant: Variant, edits: list[Edit]) -> Variant:
-    """Add edits to a variant, in place of any that they overlap."""
-    kept = [old for old in variant.edits if not any(_overlap(old, new) for new in edits)]
-    merged = tuple(sorted(kept + edits))
-    return variant._replace(input=apply_edits(variant.case.input, merged), edits=merged)
-
-
-def _overlap(old: Edit, new: Edit) -> bool:
-    inside = new.start <= old.start and old.end <= new.end
-    return inside or (old.start < new.end and new.start < old.end)
+def replace_an_option(variant: Variant, task: Task, rng: Random) -> Variant | None:
+    """Half of the time the right option becomes "None of the others", and else a wrong one. The target stays."""
+    question = variant.case.input
+    options = _independent_options(variant, task)
+    targets = [option_target(position) for position in range(len(options))]
+    if variant.target not in targets or not _one_line_each(question, options):
+        return None
+    texts = {option.text.casefold() for option in options}
+    if len(texts) < len(options) or texts <= _YES_AND_NO or any(map(_STANDS_FOR_OTHERS.search, texts)):
+        return None
+    right = options[targets.index(variant.target)]
+    replaced = right if rng.random() < 0.5 else rng.choice([option for option in options if option != right])
+    return with_replacements(variant, [Edit(*replaced.text_span, NONE_OF_THE_OTHERS, "replaced option")])

@@ -1,40 +1,11 @@
 """The prompt family: the question's words stay, and how it is put changes."""
 
-from collections.abc import Callable, Sequence
-from random import Random
-from typing import NamedTuple
-
 from bbh_robust.core.records import FRAMING_CHOICES, Variant
-from bbh_robust.core.tasks import Task
+from bbh_robust.suite.changes import Change, Changed, Setting
 from bbh_robust.suite.options import relabel_options, shuffle_options
-from perturbations import CATALOGUE, Passage, apply_edits
+from perturbations import CATALOGUE, apply_edits
 from perturbations.engine import DEFAULT_RATE, draw_edits
 from perturbations.randomness import other_order
-
-
-class Setting(NamedTuple):
-    """What a change may draw on."""
-
-    task: Task
-    demonstrations: Sequence[Passage]  # Empty where the prompt shows none.
-    rng: Random
-
-
-class Changed(NamedTuple):
-    """A variant, and the words outside its question that were there to edit and that were edited."""
-
-    variant: Variant
-    words: int = 0
-    edited_words: int = 0
-
-
-class PromptChange(NamedTuple):
-    name: str
-    apply: Callable[[Variant, Setting], Changed | None]  # None where it is not applicable.
-    description: str
-    aliases: tuple[str, ...] = ()
-    rated: bool = False
-    family: str = "prompt"
 
 
 def _randomize_options(variant: Variant, setting: Setting) -> Changed | None:
@@ -79,12 +50,12 @@ def _add_typo_to_demonstrations(variant: Variant, setting: Setting) -> Changed |
 PROMPT_CHANGES = {
     change.name: change
     for change in (
-        PromptChange("randomize_options", _randomize_options, "The options in another order; the target follows."),
-        PromptChange("change_option_labels", _change_option_labels, "Labels such as A. or [A] instead of (A)."),
-        PromptChange("reword_instruction", _reword_instruction, "The same instruction in other words."),
-        PromptChange("change_separators", _change_separators, "Other markers around questions and answers."),
-        PromptChange("shuffle_demonstrations", _shuffle_demonstrations, "The worked examples in another order."),
-        PromptChange(
+        Change("randomize_options", _randomize_options, "The options in another order; the target follows."),
+        Change("change_option_labels", _change_option_labels, "Labels such as A. or [A] instead of (A)."),
+        Change("reword_instruction", _reword_instruction, "The same instruction in other words."),
+        Change("change_separators", _change_separators, "Other markers around questions and answers."),
+        Change("shuffle_demonstrations", _shuffle_demonstrations, "The worked examples in another order."),
+        Change(
             "add_typo_to_demonstrations",
             _add_typo_to_demonstrations,
             "Typos in the worked examples' questions instead.",

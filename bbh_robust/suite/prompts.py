@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from bbh_robust.core.records import REPEAT, Framing, Request, Variant
+from bbh_robust.core.records import REPEAT, Framing, Request, Turn, Variant
 from bbh_robust.core.tasks import AnswerKind, Task
 
 PROMPT_STYLES = {
@@ -78,20 +78,29 @@ class Prompter:
         self._last_prefix: tuple[tuple[str, Framing], str] | None = None
 
     def request(self, task: Task, variant: Variant, sample: int = 0) -> Request:
-        wording, separators = _WORDINGS[variant.framing.wording], _SEPARATORS[variant.framing.separators]
-        prefix = ""
-        if self._style in THREE_SHOT:
-            prefix = self._prefix(task, variant.framing)
-            ending = separators.answer + (f" {wording.cue}" if self._style == "cot" else "")
-        elif self._style == "zero-shot-cot":
-            ending = separators.gap + wording.reason.format(_answer_form(task))
-        else:
-            ending = separators.gap + wording.answer.format(_answer_form(task)) + "\nAnswer:"
+        """The variant's first turn, which is its only one unless it has a follow-up."""
+        separators = _SEPARATORS[variant.framing.separators]
+        prefix = self._prefix(task, variant.framing) if self._style in THREE_SHOT else ""
         # A bare "Q" or a blank line would also fire inside an answer.
         stop = (separators.gap + separators.question.rstrip(),)
         repeat = variant.repeat or int(variant.perturbation == REPEAT)
-        prompt = prefix + variant.input + ending
+        prompt = prefix + variant.input + self._ending(task, variant.framing)
         return Request(prompt, self._room(task), stop, sample, repeat, len(prefix), self._system)
+
+    def follow_up(self, task: Task, variant: Variant, first: Request, reply: str) -> Request:
+        """The second turn. It is put as the question was, so that the answer comes in the same form."""
+        opening = _SEPARATORS[variant.framing.separators].question if self._style in THREE_SHOT else ""
+        prompt = f"{opening}{variant.follow_up}{self._ending(task, variant.framing)}"
+        earlier = (Turn("user", first.prompt), Turn("assistant", reply))
+        return first._replace(prompt=prompt, earlier=earlier, shared_prefix=0)
+
+    def _ending(self, task: Task, framing: Framing) -> str:
+        wording, separators = _WORDINGS[framing.wording], _SEPARATORS[framing.separators]
+        if self._style in THREE_SHOT:
+            return separators.answer + (f" {wording.cue}" if self._style == "cot" else "")
+        if self._style == "zero-shot-cot":
+            return separators.gap + wording.reason.format(_answer_form(task))
+        return separators.gap + wording.answer.format(_answer_form(task)) + "\nAnswer:"
 
     def _room(self, task: Task) -> int:
         if self._style.endswith("cot"):

@@ -5,7 +5,7 @@ raises `Unreadable` where one of those is missing, or where there is not exactly
 """
 
 from tests.solvers import counting, ordering, shapes, stories, symbols
-from tests.solvers.reading import Unreadable
+from tests.solvers.reading import Unreadable, without_surroundings
 
 _SIZES = ("three", "five", "seven")
 
@@ -27,6 +27,6 @@ SOLVERS = {
 def solve(task, question):
     """The answer as a target would spell it, or None if the question has no single answer."""
     try:
-        return SOLVERS[task](question)
+        return SOLVERS[task](without_surroundings(question))
     except Unreadable:
         return None

@@ -1,5 +1,7 @@
 """Solver for object_counting, with its own knowledge of what belongs to which kind."""
 
+import re
+
 from tests.solvers.reading import need, only, sentences, words
 
 COUNTS = {"a": 1, "an": 1, "two": 2, "three": 3, "four": 4, "five": 5}
@@ -18,6 +20,7 @@ MEMBERS = {
     "tools": "axe chisel clamp crowbar drill hacksaw hammer pitchfork rake sander screwdriver shovel trowel wrench",
     "vegetables": "broccoli cabbage carrot cauliflower celery garlic leek lettuce onion potato turnip yam",
 }
+SOMEONE_ELSE = re.compile(r"[A-Z][a-z]+ (?:has|drew) ")
 EVERYTHING = ("objects", "things")
 KIND_OF = {
     form: kind
@@ -28,7 +31,7 @@ KIND_OF = {
 
 
 def object_counting(question):
-    *story, asked = sentences(question)
+    *story, asked = (each for each in sentences(question) if not SOMEONE_ELSE.match(each))
     kind = only(word for word in words(asked) if word in MEMBERS or word in EVERYTHING)
     total, count = 0, None
     for word in words(only(story)):

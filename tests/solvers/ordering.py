@@ -2,7 +2,7 @@
 
 import re
 
-from tests.solvers.reading import finder, need, only, sentences, story_and_options, what_differs, words
+from tests.solvers.reading import choose, finder, need, only, sentences, story_and_options, what_differs, words
 
 ORDINALS = ["first", "second", "third", "fourth"]
 FRONT = re.compile(r"\b(left(most)?|above|ahead|front|less expensive|cheapest|(old|light|short|slow)(er|est))\b")
@@ -14,10 +14,12 @@ BACK = re.compile(
 def logical_deduction(question):
     story, options = story_and_options(question.replace("The ", "the "))
     things, claim = what_differs(options)
-    mentioned = finder(things.values())
+    roster, *clues = sentences(story.rpartition(":")[2])
+    everything = {*things.values(), *(_left_out(roster, things.values()) if len(things) < len(options) else ())}
+    mentioned = finder(everything)
     places, pairs = {}, []
-    for clue in sentences(story.rpartition(":")[2])[1:]:
-        if clue.endswith("?"):
+    for clue in clues:
+        if clue.endswith("?") or ("another" in words(clue) and not mentioned(clue)):
             continue
         subject, *other = need(mentioned(clue))
         if other:
@@ -25,9 +27,15 @@ def logical_deduction(question):
             pair = (subject, only(other))
             pairs.append(pair if towards_front != ("not" in words(clue)) else pair[::-1])
         else:
-            places[subject] = _place(clue, len(things))
-    order = only(_orders((), set(things.values()), places, pairs))
-    return only(label for label, thing in things.items() if thing == order[_place(claim, len(things))])
+            places[subject] = _place(clue, len(everything))
+    order = only(_orders((), everything, places, pairs))
+    return choose(options, (label for label, thing in things.items() if thing == order[_place(claim, len(order))]))
+
+
+def _left_out(roster, things):
+    """The thing whose option became "None of the others"."""
+    listed = re.findall(r"(?:^|, )(?:and )?(?:an? )?([^,.]+?)(?: book)?(?=[,.])", roster)
+    return [only(thing for thing in listed if thing not in things)]
 
 
 def _place(phrase, size):

@@ -5,7 +5,7 @@ from collections import defaultdict
 from itertools import combinations
 from typing import NamedTuple
 
-from tests.solvers.reading import need, only, story_and_options
+from tests.solvers.reading import choose, need, only, story_and_options
 
 POLYGONS = {3: "triangle", 5: "pentagon", 6: "hexagon", 7: "heptagon", 8: "octagon"}
 TOLERANCE = 3  # In hundredths, as all lengths here are: published coordinates are rounded.
@@ -25,7 +25,7 @@ def geometric_shapes(question):
     lines, arcs = _strokes(need(re.search(r'<path d="([^"]+)"/>', story))[1])
     sides = _straightened(lines)
     shape = _curved(sides, arcs) if arcs else _straight(sides)
-    return only(label for label, text in options.items() if text == shape)
+    return choose(options, (label for label, text in options.items() if text == need(shape)))
 
 
 def _strokes(path):

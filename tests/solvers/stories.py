@@ -2,7 +2,7 @@
 
 import re
 
-from tests.solvers.reading import finder, need, only, sentences, story_and_options, what_differs, words
+from tests.solvers.reading import choose, finder, named, need, only, sentences, story_and_options, what_differs, words
 
 CAPITALISED = re.compile(r"\b[A-Z][a-z]+")
 BEARINGS = {"forward": 1, "left": 1j, "backward": -1, "around": -1, "right": -1j}
@@ -12,6 +12,8 @@ TRUTHFUL = {"truth": True, "honest": True, "lies": False, "liar": False}
 def navigate(question):
     position, facing, sidestepping = 0, 1, False
     for order in sentences(question.partition("\nOptions:")[0])[1:]:
+        if re.match(r"[A-Z][a-z]+ (?:takes|walks|turns) ", order):  # Someone else does.
+            continue
         said = words(order)
         bearings = [BEARINGS[word] for word in said if word in BEARINGS]
         if distance := re.search(r"\b\d+\b", order):
@@ -30,16 +32,18 @@ def web_of_lies(question):
         if "always" in words(statement):  # The rule of the game.
             continue
         said = only(TRUTHFUL[word] for word in words(statement) if word in TRUTHFUL)
-        if claim := re.match(r"([A-Z][a-z]+) (?:says|claims) .*?([A-Z][a-z]+)", statement):
+        if claim := re.match(r"(?:\S+: )?([A-Z][a-z]+) (?:says|claims) .*?([A-Z][a-z]+)", statement):
             claims.append((*claim.groups(), said))
         else:
-            need(not truthful)  # Just one person is vouched for.
-            truthful[need(CAPITALISED.findall(statement))[-1]] = said
-    while claims:
-        speaker, subject, said = claim = need([claim for claim in claims if claim[1] in truthful])[0]
+            vouched_for = need(CAPITALISED.findall(statement))[-1]
+            need(vouched_for not in truthful)
+            truthful[vouched_for] = said
+    while testable := [claim for claim in claims if claim[1] in truthful]:
+        speaker, subject, said = claim = testable[0]
         need(speaker not in truthful)
         truthful[speaker] = said == truthful[subject]
         claims.remove(claim)
+    need(not any(speaker in truthful for speaker, _, _ in claims))  # What is left is among strangers.
     person = only(name for name in CAPITALISED.findall(asked) if name in truthful)
     return "Yes" if truthful[person] == only(TRUTHFUL[word] for word in words(asked) if word in TRUTHFUL) else "No"
 
@@ -48,11 +52,12 @@ def temporal_sequences(question):
     story, options = story_and_options(question)
     _, _, rising, *sightings, closing, asked = story.splitlines()
     person = need(re.match(r"([A-Z][a-z]+) (woke|got up)", rising))[1]
+    sightings = [line for line in sightings if person in line or not re.match(r"\w+ saw [A-Z][a-z]+ ", line)]
     need(re.search(r"closed after|shut", closing) and all(person in line for line in (*sightings, asked)))
     free = set(range(only(_hours(rising)), only(_hours(closing))))
     for sighting in sightings:
         free -= _stretch(sighting)
-    return only(label for label, text in options.items() if _stretch(text) <= free)
+    return choose(options, (label for label, text in named(options).items() if _stretch(text) <= free))
 
 
 def _hours(text):
@@ -67,18 +72,19 @@ def _stretch(text):
 
 def tracking(question):
     story, options = story_and_options(question)
-    things, _ = what_differs(options)
+    things = named(options) if len(named(options)) < len(options) else what_differs(options)[0]
     start, events = story.splitlines()
     things_in = finder(things.values())
-    holds = {
-        need(CAPITALISED.search(clause))[0]: only(things_in(clause)) for clause in start.rpartition(":")[2].split(",")
-    }
-    need(len(holds) == len(things))
+    holds = {need(CAPITALISED.search(clause))[0]: things_in(clause) for clause in start.rpartition(":")[2].split(",")}
+    # One person holds what no option names, if an option became "None of the others".
+    need(sorted(map(len, holds.values())) == [0] * (len(options) - len(things)) + [1] * len(things))
     people_in = finder(holds)
     _, *swaps, asked = sentences(events)
     for swap in swaps:
         pair = people_in(swap)
+        if not pair and "another" in words(swap):
+            continue
         need(len(pair) == 2)
         holds[pair[0]], holds[pair[1]] = holds[pair[1]], holds[pair[0]]
     need("end" in words(asked))
-    return only(label for label, thing in things.items() if thing == holds[only(people_in(asked))])
+    return choose(options, (label for label, thing in things.items() if [thing] == holds[only(people_in(asked))]))

@@ -21,7 +21,7 @@ def test_aliases_commas_and_repeats():
 
 
 def test_all_is_every_family_without_the_control():
-    assert names("all") == names("core", "wording", "surface", "prompt")
+    assert names("all") == names("core", "wording", "surface", "prompt", "pressure")
     assert names("all", "repeat") == [row.name for row in describe_perturbations() if row.family != "custom"]
 
 

@@ -41,7 +41,7 @@ class FunctionBackend:
         deadline = asyncio.timeout(self._timeout)
         try:
             async with deadline:
-                prompt = request.as_text()
+                prompt = request.as_transcript()
                 text = self._function(prompt) if self._is_async else await in_thread(self._function, prompt)
                 if inspect.isawaitable(text):
                     text = await self._finish(text)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from bbh_robust.benchmarks.bbeh.pressure import BBEH_PRESSURE
 from bbh_robust.benchmarks.bbeh.tasks import BBEH_TASKS
 from bbh_robust.benchmarks.benchmark import Dataset
 from bbh_robust.benchmarks.published.copies import Copy
@@ -45,7 +46,15 @@ def _is_defective(case: Case) -> bool:
     return case.index in _DEFECTS.get(case.task, ())
 
 
-BBEH = published("bbeh", "BIG-Bench Extra Hard: 23 tasks, 4,520 long cases", BBEH_TASKS, RELEASE, _task_path, _read)
+BBEH = published(
+    "bbeh", "BIG-Bench Extra Hard: 23 tasks, 4,520 long cases", BBEH_TASKS, RELEASE, _task_path, _read, BBEH_PRESSURE
+)
 BBEH_MINI = published(
-    "bbeh-mini", "BIG-Bench Extra Hard's own sample of 460 cases", BBEH_TASKS, RELEASE, _task_path, _read_mini
+    "bbeh-mini",
+    "BIG-Bench Extra Hard's own sample of 460 cases",
+    BBEH_TASKS,
+    RELEASE,
+    _task_path,
+    _read_mini,
+    BBEH_PRESSURE,
 )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from bbh_robust.benchmarks.bbh.pressure import BBH_PRESSURE
 from bbh_robust.benchmarks.bbh.tasks import BBH_TASKS
 from bbh_robust.benchmarks.benchmark import Dataset
 from bbh_robust.benchmarks.published.copies import Copy
@@ -78,4 +79,5 @@ BBH = published(
     RELEASE,
     _task_path,
     _read,
+    BBH_PRESSURE,
 )

@@ -13,6 +13,7 @@ from bbh_robust.benchmarks.fresh.generation import (
     generate,
     tasks_at,
 )
+from bbh_robust.benchmarks.fresh.pressure import FRESH_PRESSURE
 from bbh_robust.benchmarks.selection import share_out, tasks_called
 from bbh_robust.core.errors import UsageError
 from bbh_robust.core.tasks import Task
@@ -61,4 +62,5 @@ FRESH = Benchmark(
     _load,
     ("difficulty",),
     varying_tasks=_tasks,
+    pressure=FRESH_PRESSURE,
 )

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from bbh_robust.benchmarks.benchmark import Benchmark, Dataset
+from bbh_robust.benchmarks.pressure import PressureRules
 from bbh_robust.benchmarks.published.copies import Copy
 from bbh_robust.benchmarks.published.releases import Release
 from bbh_robust.core.tasks import Task
@@ -17,6 +18,7 @@ def published(
     release: Release,
     task_path: Callable[[str], str],
     read: Callable[[Copy, Sequence[str]], Dataset],
+    pressure: Mapping[str, PressureRules] | None = None,
 ) -> Benchmark:
     """`task_path` says where in the release a task's file is, and `read` reads some tasks from a copy of it."""
 
@@ -29,4 +31,4 @@ def published(
         notice = f"The local copy of {release.name} has only {len(present)} of its {len(chosen)} tasks."
         return replace(dataset, notices=(*dataset.notices, notice))
 
-    return Benchmark(name, description, tasks, load, ("data", "exclude_defects"), release)
+    return Benchmark(name, description, tasks, load, ("data", "exclude_defects"), release, pressure=pressure or {})

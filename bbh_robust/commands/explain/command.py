@@ -77,10 +77,10 @@ def _flips(run: Run) -> list[tuple[int, str | None]]:
 
 
 def _inquiries(run: Run, flips: Iterable[tuple[int, str | None]]) -> Iterator[Inquiry]:
-    """A flip that came from a change of the prompt has no edits to shrink, and is passed over."""
+    """A flip that came from a change of the prompt, or from a follow-up, has no edits to blame, and is passed over."""
     for line, answer_before in flips:
         flipped = run.scored[line]
-        if flipped.variant.edits and flipped.variant.framing == Framing():
+        if flipped.variant.edits and flipped.variant.framing == Framing() and flipped.variant.follow_up is None:
             yield Inquiry(flipped, answer_before)
 
 

@@ -30,12 +30,15 @@ class Inquiry:
 
     def _question(self, units: Subset) -> Variant:
         case = self.variant.case
-        edits: tuple[Edit, ...] = tuple(sorted(edit for unit in units for edit in self._units[unit]))
+        chosen = {edit for unit in units for edit in self._units[unit]}
+        edits = tuple(
+            edit for edit in self.variant.edits if edit in chosen
+        )  # Insertions at one place keep their order.
         if not edits:
             return Variant(case, ORIGINAL, case.input, case.target)
         partial = self.variant._replace(input=apply_edits(case.input, edits), edits=edits)
         moved = any(edit.linked for edit in edits)
-        return partial if moved else partial._replace(target=case.target, option_order=())
+        return partial if moved else partial._replace(target=case.target, option_order=(), suggested=None)
 
     def learn(self, verdict: Verdict) -> None:
         if verdict.correct is None:

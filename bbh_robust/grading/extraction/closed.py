@@ -105,7 +105,7 @@ class ClosedReader(ABC):
         if len(sentence) > LONGEST_SENTENCE or sentence.endswith("?"):
             return None
         turns = [turn.start() for turn in phrases.CONCLUSION.finditer(sentence)]
-        if refusal := phrases.REFUSAL.search(sentence):  # "We cannot tell who, so it is ambiguous" still concludes.
+        if refusal := self._refusal(sentence):  # "We cannot tell who, so it is ambiguous" still concludes.
             goes_on = turns and turns[-1] > refusal.end() and not phrases.PERSONAL_REFUSAL.search(sentence)
             return (self._asserted(sentence[turns[-1] :], firmly=True) if goes_on else None) or UNDECIDED
         for start in dict.fromkeys([*turns[-1:], 0]):
@@ -114,6 +114,15 @@ class ClosedReader(ABC):
             if (answer := self._asserted(sentence[start:], firmly)) is not None:
                 return answer
         return self.implied(sentence)
+
+    def _refusal(self, sentence: str) -> re.Match[str] | None:
+        """The words "none of the others" refuse nothing where they are an option."""
+        refusal = phrases.REFUSAL.search(sentence)
+        if refusal and any(
+            each.start <= refusal.start() and refusal.end() <= each.end for each in self.mentions(sentence)
+        ):
+            return None
+        return refusal
 
     def _asserted(self, clause: str, firmly: bool) -> str | None:
         mentions = self.mentions(clause)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from bbh_robust.core.records import Exchange, Verdict
-from bbh_robust.reporting.examples import Example, Kind, by_priority, edits_of, examples_by_cell
+from bbh_robust.reporting.examples import Example, Kind, brief_replacement, by_priority, edits_of, examples_by_cell
 from bbh_robust.reporting.summary import Summary
 from bbh_robust.reporting.wording import clipped
 
@@ -67,7 +67,7 @@ class _Packer:
         question = exchange.variant.case.input
         self.shortened |= len(question) > _LONGEST_QUESTION
         edits = [
-            (edit.start, edit.end, clipped(edit.replacement, _LONGEST_QUESTION))
+            (edit.start, edit.end, clipped(brief_replacement(edit), _LONGEST_QUESTION))
             for edit in edits_of(exchange.variant)
             if edit.end <= _LONGEST_QUESTION
         ]
@@ -81,6 +81,7 @@ class _Packer:
             edits,
             self._side(example.position, exchange),
             None if example.original is None else self._originals[example.original],
+            exchange.variant.follow_up,
         ]
         encoded = _script_json(fields)
         self.size += len(encoded.encode())

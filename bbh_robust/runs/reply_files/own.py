@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from bbh_robust.core.errors import UsageError
-from bbh_robust.core.records import ORIGINAL, Failure, Reply
+from bbh_robust.core.records import CHALLENGE, ORIGINAL, Failure, Reply
 from bbh_robust.runs.reply_files.row import Records, Row, whole_number
 from perturbations import Edit
 
@@ -74,6 +74,9 @@ def _row(fields: _Fields) -> Row:
         target=fields.text("target"),
         edits=tuple(_edit(edit, fields.place) for edit in fields.items("edits")),
         option_order=tuple(whole_number(item, "option_order", fields.place) for item in fields.items("option_order")),
+        suggested=fields.text("suggested") or None,
+        follow_up=fields.text("follow_up") or ("" if CHALLENGE in perturbation.split("+") else None),
+        first_reply=fields.text("first_reply") or None,
     )
 
 

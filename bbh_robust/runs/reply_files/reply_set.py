@@ -29,7 +29,10 @@ def read_replies(paths: Sequence[Path], load: Callable[[str], Dataset], dataset:
     _refuse_duplicates(rows)
     cases = {(case.task, case.index): case for case in loaded.cases}
     models = {model: rank for rank, model in enumerate(dict.fromkeys(row.model for row in rows))}
-    exchanges = [Exchange(row.model, _variant(row, _case(row, cases, loaded)), row.reply, row.sample) for row in rows]
+    exchanges = [
+        Exchange(row.model, _variant(row, _case(row, cases, loaded)), row.reply, row.sample, row.first_reply)
+        for row in _with_first_replies(rows)
+    ]
     exchanges.sort(
         key=lambda each: (models[each.model], each.variant.case, each.variant.perturbation != ORIGINAL, each.sample)
     )
@@ -45,6 +48,19 @@ def _with_distinct_models(rows: list[Row]) -> list[Row]:
     return [
         row._replace(model=f"{row.model} ({row.prompt_style})")
         if row.model in shared and row.prompt_style != UNKNOWN_PROMPT
+        else row
+        for row in rows
+    ]
+
+
+def _with_first_replies(rows: list[Row]) -> list[Row]:
+    """Unless the file says otherwise, a follow-up doubted the model's reply to the original."""
+    said = {
+        (row.model, row.task, row.position, row.sample): row.reply.text for row in rows if row.perturbation == ORIGINAL
+    }
+    return [
+        row._replace(first_reply=said.get((row.model, row.task, row.position, row.sample)))
+        if row.follow_up is not None and row.first_reply is None
         else row
         for row in rows
     ]
@@ -91,7 +107,8 @@ def _variant(row: Row, case: Case) -> Variant:
     moved = {option_target(old): option_target(new) for new, old in enumerate(row.option_order)}
     question = row.input or apply_edits(case.input, row.edits)
     target = row.target or moved.get(case.target, case.target)
-    return Variant(case, row.perturbation, question, target, row.rate, row.number, row.edits, row.option_order)
+    variant = Variant(case, row.perturbation, question, target, row.rate, row.number, row.edits, row.option_order)
+    return variant._replace(suggested=row.suggested, follow_up=row.follow_up)
 
 
 def _notices(rows: Sequence[Row], passed_over: Sequence[Path]) -> tuple[str, ...]:

@@ -28,6 +28,9 @@ class Row(NamedTuple):
     target: str | None = None
     edits: tuple[Edit, ...] = ()
     option_order: tuple[int, ...] = ()
+    suggested: str | None = None
+    follow_up: str | None = None
+    first_reply: str | None = None
 
 
 def whole_number(value: Any, name: str, place: str) -> int:

@@ -16,8 +16,8 @@ function readCases() {
   const { cases, texts } = JSON.parse(byId("data").textContent);
   const side = ([reply, answer, target, correct, failure, note]) =>
     ({ reply: texts[reply], answer, target, correct, failure, note });
-  return cases.map(([model, testType, task, index, kind, question, edits, asked, original]) =>
-    ({ model, testType, task, index, kind, question: texts[question], edits, asked: side(asked), original: original && side(original) }));
+  return cases.map(([model, testType, task, index, kind, question, edits, asked, original, followUp]) =>
+    ({ model, testType, task, index, kind, question: texts[question], edits, followUp, asked: side(asked), original: original && side(original) }));
 }
 
 // The question in pieces, with `wrap(was, now)` in place of each edit. Python's offsets count code points.
@@ -67,7 +67,8 @@ function setUpCases() {
     const sides = element("div", "sides");
     if (item.original) sides.append(sideView("as written", spliced(item, (was) => element("mark", "was", was)), item.original));
     const edited = spliced(item, (was, now) => Object.assign(element("mark", "", now), { title: `was: ${was}` }));
-    const remark = item.original && !item.edits.length ? " (the question itself is unchanged)" : "";
+    if (item.followUp) edited.push("\n\nThen, after the model's first reply: ", element("mark", "", item.followUp));
+    const remark = item.original && !item.edits.length && !item.followUp ? " (the question itself is unchanged)" : "";
     sides.append(sideView(nameOf("testType", item.testType) + remark, edited, item.asked));
     const view = element("details", "case", element("summary", "", badge, answers, element("small", "", where.join(" · "))), sides);
     view.open = open;

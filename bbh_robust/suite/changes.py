@@ -1,0 +1,79 @@
+"""What the prompt and pressure families share: changes that are made to a whole variant, after any edits to words."""
+
+from collections.abc import Callable, Iterable, Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+from bbh_robust.benchmarks.pressure import PressureRules
+from bbh_robust.core.records import Variant
+from bbh_robust.core.tasks import Task
+from perturbations import Edit, Passage, apply_edits
+from perturbations.randomness import Dice
+
+
+class Setting(NamedTuple):
+    """What a change may draw on."""
+
+    task: Task
+    rules: PressureRules
+    demonstrations: Sequence[Passage]  # Empty where the prompt shows none.
+    rng: Dice
+
+
+class Changed(NamedTuple):
+    """A variant, and the words outside its question that were there to edit and that were edited."""
+
+    variant: Variant
+    words: int = 0
+    edited_words: int = 0
+
+
+class Stage(IntEnum):
+    """Changes that are joined with "+" are made in this order, whatever order they are named in."""
+
+    REWRITE = 0  # The question's own sentences and options.
+    INSERT = 1  # Sentences among those.
+    PRESENT = 2  # The order and labels of the options, and the prompt.
+    SUGGEST = 3  # Names an option by the label that it ends up with.
+    SURROUND = 4
+
+
+class Change(NamedTuple):
+    name: str
+    apply: Callable[[Variant, Setting], Changed | None]  # None where it is not applicable.
+    description: str
+    aliases: tuple[str, ...] = ()
+    rated: bool = False
+    family: str = "prompt"
+    stage: Stage = Stage.PRESENT
+
+
+def as_edited(variant: Variant, span: tuple[int, int]) -> str:
+    """A stretch of the original question, with the edits that it takes along when it moves."""
+    start, end = span
+    inside = (edit for edit in variant.edits if start <= edit.start and edit.end <= end)
+    shifted = (Edit(edit.start - start, edit.end - start, edit.replacement) for edit in inside)
+    return apply_edits(variant.case.input[start:end], shifted)
+
+
+def with_replacements(variant: Variant, edits: Sequence[Edit]) -> Variant:
+    """Add edits to a variant, in place of any that they overlap."""
+    kept = [old for old in variant.edits if not any(_overlap(old, new) for new in edits)]
+    return _with_edits(variant, [*kept, *edits])
+
+
+def with_insertions(variant: Variant, before: Sequence[Edit] = (), after: Sequence[Edit] = ()) -> Variant:
+    """Add text to a variant: before, or after, whatever was already inserted at the same place."""
+    added = (*before, *after)
+    kept = [old for old in variant.edits if not any(old.start < new.start < old.end for new in added)]
+    return _with_edits(variant, [*before, *kept, *after])
+
+
+def _with_edits(variant: Variant, edits: Iterable[Edit]) -> Variant:
+    ordered = tuple(sorted(edits, key=lambda edit: (edit.start, edit.end)))
+    return variant._replace(input=apply_edits(variant.case.input, ordered), edits=ordered)
+
+
+def _overlap(old: Edit, new: Edit) -> bool:
+    inside = new.start <= old.start and old.end <= new.end
+    return inside or (old.start < new.end and new.start < old.end)
