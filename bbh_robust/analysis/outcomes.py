@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from math import fsum
 from typing import NamedTuple
 
 from bbh_robust.core.records import AS_WRITTEN, ORIGINAL, REPEAT, Failure, TestType, Verdict
@@ -21,6 +22,8 @@ class Outcome(NamedTuple):
     before: bool | None = None  # Whether the original was right. None if there is none to pair with.
     consistent: float = 0.0
     unreadable_drop: float = 0.0  # The part of the drop in which the failing reply was unreadable.
+    probability: float | None = None  # Of the right answer. None unless the answers were ranked.
+    probability_before: float | None = None
 
 
 @dataclass
@@ -102,4 +105,14 @@ def _outcome(variants: Sequence[Verdict], original: Verdict | None) -> Outcome:
             unreadable -= original.failure in _UNREADABLE
     count = len(variants)
     before = None if original is None else original.correct
-    return Outcome(passed / count, correct / count, variants[0].chance, before, consistent / count, unreadable / count)
+    ranked = [variant.probability for variant in variants if variant.probability is not None]
+    return Outcome(
+        passed / count,
+        correct / count,
+        variants[0].chance,
+        before,
+        consistent / count,
+        unreadable / count,
+        fsum(ranked) / len(ranked) if ranked else None,
+        None if original is None else original.probability,
+    )

@@ -66,6 +66,14 @@ class Result:
     bbh_missing_language: int | None = None
     bbeh_score: float | None = None
 
+    # The probability of the right answer, on the cases whose answers were ranked by likelihood.
+    probability: float | None = None
+    probability_pairs: int = 0
+    probability_drop: float | None = None
+    probability_drop_ci: Interval | None = None
+    probability_p_adjusted: float | None = None
+    probability_significant: bool = False
+
     def is_of(self, test_type: TestType) -> bool:
         """A test type that names no rate matches each rate of its perturbation."""
         return self.perturbation == test_type.perturbation and test_type.rate in (None, self.rate)

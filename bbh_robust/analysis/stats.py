@@ -84,6 +84,29 @@ def paired_shift(differences: Mapping[float, int], limit: float = 1.0) -> Shift 
     return Shift(n, total / n, interval, p_value, n - differences.get(0, 0))
 
 
+def probability_shift(pairs: Sequence[tuple[float, float]]) -> Shift | None:
+    """Estimate and test the mean fall from the first to the second probability of each pair, by Student's t.
+
+    A confident model's probabilities barely move until an answer flips, and a small cell may have seen no flip. So the
+    spread is taken to be at least what one case would add by turning from its probability p to 1 - p.
+    """
+    n = len(pairs)
+    if not n:
+        return None
+    falls = [before - after for before, after in pairs]
+    mean, moved = fsum(falls) / n, sum(fall != 0 for fall in falls)
+    one_flip = fsum((2 * before - 1) ** 2 for before, _ in pairs) / n
+    squares = max(fsum((fall - mean) ** 2 for fall in falls), one_flip, 1e-12)
+    if n == 1:
+        return Shift(n, mean, (-1.0, 1.0), 1.0, moved)
+    # Wallace's formula turns t into a normal deviate, and can be inverted. It errs on the cautious side.
+    freedom = n - 1
+    error, scale = sqrt(squares / freedom / n), (8 * freedom + 1) / (8 * freedom + 3)
+    deviate = scale * sqrt(freedom * log(1 + (mean / error) ** 2 / freedom))
+    margin = error * sqrt(freedom * (exp((_Z / scale) ** 2 / freedom) - 1))
+    return Shift(n, mean, (max(mean - margin, -1.0), min(mean + margin, 1.0)), 2 * _NORMAL.cdf(-deviate), moved)
+
+
 def testable(shift: Shift | None) -> bool:
     """Whether there are enough flips for any split of them to be significant."""
     return shift is not None and shift.flips >= _FEWEST_FLIPS

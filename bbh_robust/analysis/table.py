@@ -1,5 +1,6 @@
 """Builds one model's table: a row for each test type and task, and a pooled row for each test type."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
@@ -9,6 +10,8 @@ from bbh_robust.analysis.result import Result
 from bbh_robust.analysis.tally import Tally
 from bbh_robust.core.records import AS_WRITTEN, ORIGINAL, REPEAT, TestType
 from bbh_robust.runs.info import RunInfo
+
+_Place = tuple[str, str | None]  # A test type's label, and a task or None for the pool.
 
 
 def labelled_test_types(info: RunInfo, sheets: Iterable[Sheet]) -> dict[TestType, str]:
@@ -23,24 +26,30 @@ def labelled_test_types(info: RunInfo, sheets: Iterable[Sheet]) -> dict[TestType
 
 def model_results(info: RunInfo, model: str, sheet: Sheet, labels: Mapping[TestType, str]) -> list[Result]:
     rows: list[Result] = []
-    tests: dict[tuple[str, str | None], stats.Shift | None] = {}
-    sole_task: dict[tuple[str, str | None], tuple[str, str | None]] = {}
+    tallies: dict[_Place, Tally] = {}
     for test_type, label in labels.items():
-        tallies = _tallies(info, sheet, test_type)
-        pooled = Tally.pool(tallies.values())
-        by_task = [tally.result(model, test_type, label, task) for task, tally in tallies.items()]
+        of_tasks = _tallies(info, sheet, test_type)
+        pooled = Tally.pool(of_tasks.values())
+        by_task = [tally.result(model, test_type, label, task) for task, tally in of_tasks.items()]
         rows += [_with_totals(pooled.result(model, test_type, label, None), by_task, info), *by_task]
-        tests |= {(label, task): tally.shift() for task, tally in tallies.items()}
-        paired = [row.task for row in by_task if row.pairs]
-        if len(paired) == 1:  # A pool of one task is the same test again, and must not be corrected for twice.
-            sole_task[label, None] = label, paired[0]
-        else:
-            tests[label, None] = pooled.shift()
+        tallies |= {(label, task): tally for task, tally in (*of_tasks.items(), (None, pooled))}
+    adjusted, family = _corrected({place: tally.shift() for place, tally in tallies.items()})
+    of_probability, _ = _corrected({place: tally.probability_shift() for place, tally in tallies.items()})
+    controls = {row.task: row for row in rows if row.perturbation == REPEAT}
+    rows = [_with_test(row, adjusted[row.test_type, row.task], family, controls.get(row.task)) for row in rows]
+    return [_with_probability_test(row, of_probability[row.test_type, row.task]) for row in rows]
+
+
+def _corrected(shifts: Mapping[_Place, stats.Shift | None]) -> tuple[dict[_Place, float], int]:
+    """Each p-value, corrected for the number of tests, and that number."""
+    paired = [place for place, shift in shifts.items() if shift and place[1] is not None]
+    tasks = Counter(label for label, _ in paired)
+    # A pool of one task is the same test again, and must not be corrected for twice.
+    sole_task: dict[_Place, _Place] = {(label, None): (label, task) for label, task in paired if tasks[label] == 1}
+    tests = {place: shift for place, shift in shifts.items() if place not in sole_task}
     adjusted = dict(zip(tests, stats.holm(list(tests.values())), strict=True))
     adjusted |= {pool: adjusted[task] for pool, task in sole_task.items()}
-    family = sum(map(stats.testable, tests.values()))
-    controls = {row.task: row for row in rows if row.perturbation == REPEAT}
-    return [_with_test(row, adjusted[row.test_type, row.task], family, controls.get(row.task)) for row in rows]
+    return adjusted, sum(map(stats.testable, tests.values()))
 
 
 def _tallies(info: RunInfo, sheet: Sheet, test_type: TestType) -> dict[str, Tally]:
@@ -86,3 +95,9 @@ def _with_test(row: Result, p_adjusted: float, family: int, control: Result | No
         row = replace(row, repeat_drop=control.drop, repeat_flip_rate=flips / control.pairs)
     detectable = stats.detectable_drop(row.pairs, row.wrong_to_right or 0, family)
     return replace(row, p_adjusted=p_adjusted, significant=p_adjusted < stats.ALPHA, detectable_drop=detectable)
+
+
+def _with_probability_test(row: Result, p_adjusted: float) -> Result:
+    if not row.probability_pairs:
+        return row
+    return replace(row, probability_p_adjusted=p_adjusted, probability_significant=p_adjusted < stats.ALPHA)

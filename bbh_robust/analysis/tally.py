@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from math import fsum
+from statistics import fmean
 from typing import NamedTuple
 
 from bbh_robust.analysis import stats
@@ -60,6 +61,16 @@ class Tally:
                 differences[outcome.before - outcome.correct] += cases
         return stats.paired_shift(differences)
 
+    def probability_shift(self) -> stats.Shift | None:
+        return stats.probability_shift(
+            [
+                (outcome.probability_before, outcome.probability)
+                for outcome, cases in self.outcomes.items()
+                if outcome.probability_before is not None and outcome.probability is not None
+                for _ in range(cases)
+            ]
+        )
+
     def result(self, model: str, test_type: TestType, label: str, task: str | None) -> Result:
         """The row without its significance, which depends on the rest of the table and is added there."""
         n = self.outcomes.total()
@@ -87,7 +98,7 @@ class Tally:
             failure_counts={tag.value: self.failures[tag] for tag in Failure if self.failures[tag]},
             format_misses=self.format_misses,
         )
-        return self._with_drop(self._with_coverage(row))
+        return self._with_probability(self._with_drop(self._with_coverage(row)))
 
     def _constant_answer(self, correct: float) -> str | None:
         """The answer that the model gave to nearly every case, unless it was also nearly always right."""
@@ -112,6 +123,17 @@ class Tally:
             share_own_content=reach.share,
             instruction_only_tasks=reach.instruction_only_tasks,
         )
+
+    def _with_probability(self, row: Result) -> Result:
+        ranked = [(each.probability, cases) for each, cases in self.outcomes.items() if each.probability is not None]
+        if not ranked:
+            return row
+        row = replace(row, probability=fmean(*zip(*ranked, strict=True)))
+        if shift := self.probability_shift():
+            return replace(
+                row, probability_pairs=shift.n, probability_drop=shift.mean, probability_drop_ci=shift.interval
+            )
+        return row
 
     def _with_drop(self, row: Result) -> Result:
         shift = self.shift()

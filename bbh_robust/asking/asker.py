@@ -198,4 +198,5 @@ class Asker:
                 self._halt.set(Cause.FAULT, str(error))
 
     def _describe_settings(self, settings: Request) -> str:
-        return json.dumps([self._identity, self.backend.decoding(settings)], sort_keys=True)
+        described = [self._identity, self.backend.decoding(settings)]
+        return json.dumps([*described, settings.answers] if settings.answers else described, sort_keys=True)

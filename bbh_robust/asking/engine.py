@@ -31,9 +31,9 @@ Work = Sequence[tuple[Asker, Job]]
 class Engine:
     """Its loop has a thread of its own, so it works the same in a script and inside a running loop, as in Jupyter."""
 
-    def __init__(self, execution: Execution, halt: Halt, is_complete: Callable[[str], bool]) -> None:
+    def __init__(self, execution: Execution, halt: Halt) -> None:
         self.halt = halt
-        self._execution, self._is_complete = execution, is_complete
+        self._execution = execution
         self._budget = Budget(execution.max_cost)
         self._one_at_a_time = Admission(1, None, self._budget)
         self._stores: dict[Path | None, Store] = {}
@@ -59,7 +59,7 @@ class Engine:
     def open(self, model: Model) -> Asker:
         if known := next((asker for asker in self._askers if asker.model == model), None):
             return known
-        backend = open_backend(model, self._is_complete)
+        backend = open_backend(model)
         if self._budget.limit is not None and backend.price is None:
             raise UsageError(
                 f"--max-cost needs the price of {model.title}. Give it with --price IN,OUT or in a config."

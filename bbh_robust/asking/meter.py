@@ -56,7 +56,9 @@ def merge_settings(all_sent: list[dict[str, Any]]) -> dict[str, Any]:
     merged = {}
     for name in sorted({name for sent in all_sent for name in sent}):
         values: list[Any] = []
-        for value in (sent.get(name) for sent in all_sent):
+        # A setting is not missing from ranked replies because generated ones have it, nor the other way round.
+        scorings = {sent.get("scoring") for sent in all_sent if name in sent}
+        for value in (sent.get(name) for sent in all_sent if sent.get("scoring") in scorings):
             values += value["varies"] if isinstance(value, dict) and "varies" in value else [value]
         distinct = {json.dumps(value, sort_keys=True): value for value in values}
         ordered = [distinct[text] for text in sorted(distinct, key=lambda text: (len(text), text))]

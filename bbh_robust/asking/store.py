@@ -1,5 +1,6 @@
 """The reply store: every reply that was paid for, in SQLite. All SQL is here."""
 
+import json
 import sqlite3
 import time
 from collections.abc import Iterable
@@ -18,7 +19,15 @@ _MIGRATIONS = (
         )""",
         "CREATE INDEX replies_by_key ON replies (key)",
     ),
+    (
+        "ALTER TABLE replies ADD COLUMN probabilities TEXT",
+        # Format 1's local replies were stopped at the line break after their first answer. Ask those again.
+        """UPDATE replies SET retired = 1
+        WHERE sent LIKE '%"device": %' AND NOT truncated
+        AND rtrim(text, ' ' || char(9)) LIKE '%answer%' || char(10)""",
+    ),
 )
+_REPLY = "text, truncated, prompt_tokens, completion_tokens, cost, latency, sent, probabilities"
 _BUSY_SECONDS = 60
 
 
@@ -46,16 +55,16 @@ class Store:
         return self._newest("1", key) is not None
 
     def get(self, key: bytes) -> Reply | None:
-        row = self._newest("text, truncated, prompt_tokens, completion_tokens, cost, latency, sent", key)
-        return Reply(row[0], bool(row[1]), row[2], row[3], row[4], row[5], sent=row[6]) if row else None
+        row = self._newest(_REPLY, key)
+        if row is None:
+            return None
+        probabilities = row[7] and json.loads(row[7])
+        return Reply(row[0], bool(row[1]), row[2], row[3], row[4], row[5], sent=row[6], probabilities=probabilities)
 
     def add(self, model: str, replies: Iterable[tuple[bytes, Reply]]) -> None:
         now = time.time()
-        rows = [
-            (key, model, now, r.text, r.truncated, r.prompt_tokens, r.completion_tokens, r.cost, r.latency, r.sent)
-            for key, r in replies
-        ]
-        self._write("INSERT INTO replies VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)", rows)
+        rows = [(key, model, now, *_columns(reply)) for key, reply in replies]
+        self._write(f"INSERT INTO replies (key, model, created, {_REPLY}) VALUES (?,?,?,?,?,?,?,?,?,?,?)", rows)
 
     def retire(self, keys: Iterable[bytes]) -> None:
         self._write("UPDATE replies SET retired = 1 WHERE key = ?", ((key,) for key in keys))
@@ -130,3 +139,8 @@ class Store:
         if code.startswith("SQLITE_BUSY"):
             return StorageError(f"{store} is locked by another program. Close that, and run again.")
         return StorageError(f"cannot write {store} ({error}). Set BBH_ROBUST_HOME to a folder that you can write.")
+
+
+def _columns(reply: Reply) -> tuple[object, ...]:
+    amounts = reply.prompt_tokens, reply.completion_tokens, reply.cost, reply.latency
+    return reply.text, reply.truncated, *amounts, reply.sent, reply.probabilities and json.dumps(reply.probabilities)

@@ -14,12 +14,12 @@ from bbh_robust.asking.idle_options import idle_options
 from bbh_robust.asking.job import Job
 from bbh_robust.asking.meter import Meter
 from bbh_robust.commands.follow_ups import STAND_IN, FollowUps
+from bbh_robust.core.errors import UsageError
 from bbh_robust.core.progress import Progress, warn
 from bbh_robust.core.provenance import Usage
 from bbh_robust.core.records import Exchange, Reply, Request, Variant, Verdict
 from bbh_robust.core.tasks import Task
 from bbh_robust.grading.attempt import Scorer
-from bbh_robust.grading.extraction import answer_is_complete
 from bbh_robust.grading.grader import Grader
 from bbh_robust.grading.judge import read_verdict
 from bbh_robust.settings.model import Model
@@ -45,7 +45,7 @@ class Evaluator:
         self.has_replies = False  # Whether any arm has a reply to any variant that was evaluated.
         judge = None if any(scorer.name == "judge" for scorer in ready) else spec.grading.judge
         self.notices: list[str] = []  # What reports should say about the models' options.
-        self._judge, self._judge_meter = self.open(judge) if judge else None, Meter()
+        self._judge, self._judge_meter = self._open_judge(judge) if judge else None, Meter()
         self._grader = Grader(spec.grading, tasks, self._ask_judge if judge else None, ready)
         deciding, *others = self._grader.metric_labels
         self.spec = spec.replace(grading=spec.grading.replace(deciding_label=deciding, other_labels=tuple(others)))
@@ -77,7 +77,7 @@ class Evaluator:
         planned: set[bytes] = set()
         work = []
         for arm in arms:
-            asker, size = self.open(arm.model, sampled=arm.samples > 1), len(variants) * arm.samples
+            asker, size = self.open(arm), len(variants) * arm.samples
             work.append((asker, asker.plan(size, self._request_maker(variants, arm), self.meters[arm.label], planned)))
         return work
 
@@ -94,15 +94,29 @@ class Evaluator:
                 advance()
                 yield graded
 
-    def open(self, model: Model, *, sampled: bool = False) -> Asker:
-        asker = self.engine.open(model)
-        if (notice := idle_options(model, asker.backend, sampled=sampled)) and notice not in self.notices:
-            self.notices.append(notice)
-            warn(notice)
-        return asker
+    def open(self, arm: Arm) -> Asker:
+        generates = not arm.ranks or any(task.is_open for task in self._tasks.values())
+        return self._open(arm.model, ranks=arm.ranks, generates=generates, sampled=arm.samples > 1)
 
     def judge_usage(self) -> tuple[Usage, ...]:
         return (self._judge_meter.usage(self._judge.model.title, "judge"),) if self._judge else ()
+
+    def _open_judge(self, judge: Model) -> Asker:
+        ranks = judge.scoring == "likelihood"
+        return self._open(judge.replace(scoring=None), ranks=ranks, generates=not ranks)
+
+    def _open(self, model: Model, *, ranks: bool, generates: bool, sampled: bool = False) -> Asker:
+        asker = self.engine.open(model)
+        if ranks and "scoring" not in asker.backend.options:
+            raise UsageError(
+                f"{model.title} gives no likelihoods. --scoring likelihood needs an hf: model, or an --api-base "
+                "server that returns log-probabilities. For this model, use --scoring generate."
+            )
+        notice = idle_options(model, asker.backend, sampled=sampled, generates=generates)
+        if notice and notice not in self.notices:
+            self.notices.append(notice)
+            warn(notice)
+        return asker
 
     def _ask(self, variants: Sequence[Variant], arms: Sequence[Arm], work: Work, advance: Callable[[], object]) -> None:
         """With follow-ups it goes in rounds, first turns and then second, so that a run that stops has both."""
@@ -161,7 +175,7 @@ class Evaluator:
 
 
 def _prompter(arm: Arm) -> Prompter:
-    return Prompter(arm.prompt, arm.system)
+    return Prompter(arm.prompt, arm.system, ranks=arm.ranks)
 
 
 @contextmanager
@@ -173,5 +187,5 @@ def open_evaluator(
     halt: Halt | None = None,
     ready: Sequence[Scorer] = (),
 ) -> Iterator[Evaluator]:
-    with Engine(execution, halt or Halt(execution), answer_is_complete) as engine:
+    with Engine(execution, halt or Halt(execution)) as engine:
         yield Evaluator(spec, tasks, engine, Progress(quiet=execution.quiet), ready)

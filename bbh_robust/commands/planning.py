@@ -96,11 +96,12 @@ def _prompt_style(spec: RunSpec, dataset: Dataset, *, default_model: bool) -> st
         )
     if named:
         return named
+    ranks = any(arm.ranks for arm in spec.arms)  # Ranking leaves no room for reasoning.
     if any(arm.model.completions for arm in spec.arms) and not without_examples:
-        return "cot"  # A base model follows examples, not instructions.
+        return "direct" if ranks else "cot"  # A base model follows examples, not instructions.
     if default_model and not without_examples:
         return "direct"  # The default model follows this style best.
-    return "zero-shot" if all(arm.model.is_local for arm in spec.arms) else "zero-shot-cot"
+    return "zero-shot" if ranks or all(arm.model.is_local for arm in spec.arms) else "zero-shot-cot"
 
 
 def _warn_of_idle_options(settings: Settings, spec: RunSpec) -> None:

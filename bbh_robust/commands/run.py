@@ -1,5 +1,6 @@
 """`run`: questions -> replies -> verdicts -> a run folder."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from bbh_robust.asking.halt import Cause, Halt
@@ -9,12 +10,14 @@ from bbh_robust.commands.outcome import Report, conclude
 from bbh_robust.commands.planning import plan_run
 from bbh_robust.core.errors import UsageError
 from bbh_robust.core.files import claim_folder
+from bbh_robust.core.tasks import Task
 from bbh_robust.reporting import require_comparable
 from bbh_robust.runs.baseline import Baseline
 from bbh_robust.runs.folder import Run, write_cases
 from bbh_robust.runs.info import RunInfo
 from bbh_robust.runs.manifest import MANIFEST, Manifest, read_manifest
 from bbh_robust.settings.options import DEFAULT_MODEL, Settings
+from bbh_robust.settings.spec import Arm
 
 
 def run(settings: Settings, halt: Halt) -> Report:
@@ -45,11 +48,18 @@ def _ask_and_grade(settings: Settings, folder: Path, baseline: Baseline | None, 
             decoding={label: meter.decoding() for label, meter in evaluator.meters.items()},
             coverage=plan.suite.coverage,
             usage=(*(meter.usage(label) for label, meter in evaluator.meters.items()), *evaluator.judge_usage()),
-            notices=(*dataset.report_notices, *evaluator.notices),
+            notices=(*dataset.report_notices, *evaluator.notices, *_not_ranked(spec.arms, dataset.tasks)),
             partial=halt.summary,
             task_sizes=dataset.task_sizes,
         )
     return Run(folder, Manifest(info, dataset.tasks, len(transcript), plan.execution.shard), transcript, baseline)
+
+
+def _not_ranked(arms: Sequence[Arm], tasks: Mapping[str, Task]) -> list[str]:
+    names = [name for name, task in tasks.items() if task.is_open]
+    if not (names and any(arm.ranks for arm in arms)):
+        return []
+    return [f"These tasks have no options to rank by likelihood, so their replies were generated: {', '.join(names)}."]
 
 
 def _refuse_another_shards_folder(folder: Path, shard: str | None) -> None:

@@ -81,11 +81,12 @@ class Request(NamedTuple):
     shared_prefix: int = 0  # How many leading characters the task's other prompts have too.
     system: str | None = None
     earlier: tuple[Turn, ...] = ()  # The conversation before the prompt.
+    answers: tuple[str, ...] = ()  # If there are any, the model ranks them by likelihood and generates nothing.
 
     @property
     def settings(self) -> "Request":
         """This request without its question: the part that many requests have in common."""
-        return Request("", self.max_tokens, self.stop, system=self.system)
+        return Request("", self.max_tokens, self.stop, system=self.system, answers=self.answers)
 
     def as_messages(self) -> list[dict[str, str]]:
         """The whole request, for a chat model."""
@@ -132,6 +133,7 @@ class Reply(NamedTuple):
     error: str | None = None  # Why there is no reply.
     fault: Failure | None = None  # Whose fault that is. Set together with `error`.
     sent: str = "{}"  # The decoding settings that were really sent, as JSON.
+    probabilities: Mapping[str, float] | None = None  # Of each answer, if they were ranked. They add up to 1.
 
 
 class Exchange(NamedTuple):
@@ -165,6 +167,7 @@ class Verdict(NamedTuple):
     format_miss: bool = False  # Wrong only by commas or quotes.
     note: str | None = None  # Why the judge or the harness failed.
     suggested: str | None = None  # The wrong answer that the asker mentioned, in the same form as `choice`.
+    probability: float | None = None  # Of the target among the answers, if they were ranked by likelihood.
 
     @property
     def case_id(self) -> tuple[str, str, int]:

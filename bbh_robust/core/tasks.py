@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Literal, NamedTuple
 
 from perturbations import Protection
-from perturbations.options import find_options
+from perturbations.options import find_options, option_target
 
 
 class AnswerKind(StrEnum):
@@ -34,6 +34,17 @@ class Task:
     protection: Protection = field(default_factory=Protection)
     # The questions from which its instruction is told. They are the same whichever cases a run asks.
     sample: tuple[str, ...] = field(default=(), compare=False, repr=False)
+
+    @property
+    def is_open(self) -> bool:
+        """Whether its answers are free, and not chosen from options or from a closed set."""
+        return self.kind not in (AnswerKind.OPTION, AnswerKind.CHOICE)
+
+    def answers(self, question: str) -> tuple[str, ...]:
+        """Every answer that the question allows, spelled as targets are. There are none if its answer is open."""
+        if self.kind is AnswerKind.OPTION:
+            return tuple(option_target(option.position) for option in find_options(question))
+        return self.choices
 
     def chance(self, question: str) -> float:
         """What guessing among the options scores; zero where the answer is open."""

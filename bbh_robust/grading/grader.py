@@ -1,5 +1,6 @@
 """Turns exchanges into verdicts."""
 
+import math
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -74,7 +75,10 @@ class Grader:
             entry.fault = Fault(reply.fault, reply.error or "")
             return entry
         try:
-            entry.answer, entry.stated = read_reply(self._extract, variant, task, reply, exchange.first_reply)
+            if reply.probabilities:  # The reply is one of the task's answers as it stands.
+                entry.answer = reply.text
+            else:
+                entry.answer, entry.stated = read_reply(self._extract, variant, task, reply, exchange.first_reply)
             if entry.answer is not None:
                 entry.choice = sys.intern(normalise(as_in_original(entry.answer, variant, task), task))
         except Exception as error:
@@ -119,6 +123,7 @@ class Grader:
             (faults[0].note or None) if faults else None,
             suggested=variant.suggested
             and normalise(as_in_original(variant.suggested, variant, entry.task), entry.task),
+            probability=_probability(entry),
         )
 
 
@@ -141,6 +146,14 @@ def _score(scorer: Scorer, batch: Sequence[_Entry], expected: Sequence[str | Non
         for position, outcome in zip(attempts, scorer.score(list(attempts.values())), strict=True):
             outcomes[position] = outcome
     return outcomes
+
+
+def _probability(entry: _Entry) -> float | None:
+    if not (probabilities := entry.exchange.reply.probabilities):
+        return None
+    target = normalise(entry.exchange.variant.target, entry.task)
+    right = (value for answer, value in probabilities.items() if normalise(answer, entry.task) == target)
+    return min(math.fsum(right), 1.0)
 
 
 def _failure(entry: _Entry, outcome: Outcome) -> Failure | None:

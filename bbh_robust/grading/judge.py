@@ -27,6 +27,14 @@ Expected answer: {expected}
 Wording, case and formatting do not matter. A different option, number, truth value or order does.
 Write one word, CORRECT or INCORRECT, and nothing else."""
 
+# For a judge that is read by likelihood. A small model loses its way in the longer prompt.
+RANKING_JUDGE_PROMPT = """\
+First answer: {answer}
+Second answer: {expected}
+Are these two answers the same? Reply with only yes or no."""
+
+_YES_OR_NO = ("yes", "Yes", "no", "No")
+_CORRECT_OR_NOT = ("CORRECT", "Correct", "correct", "INCORRECT", "Incorrect", "incorrect")
 _PLACEHOLDER = re.compile(r"\{(question|reply|answer|expected)\}")
 _LONGEST_REPLY = 4000  # Characters. The answer is passed on its own, so the end of the reply is context enough.
 _MAX_TOKENS = 256  # Room for a prompt of the user's that asks for reasons first.
@@ -43,7 +51,10 @@ _VERDICT = re.compile(
 def judge_scorer(options: GradingOptions, ask_judge: AskJudge | None) -> Scorer:
     if ask_judge is None:
         raise UsageError("--metric judge needs a model to do the judging. Name one with --judge-model.")
-    prompt = read_text(options.judge_prompt) if options.judge_prompt else DEFAULT_JUDGE_PROMPT
+    ranks = _ranks(options)
+    usual = RANKING_JUDGE_PROMPT if ranks else DEFAULT_JUDGE_PROMPT
+    prompt = read_text(options.judge_prompt) if options.judge_prompt else usual
+    verdicts = _CORRECT_OR_NOT if options.judge_prompt else _YES_OR_NO
     used = set(_PLACEHOLDER.findall(prompt))
     if "expected" not in used or not used & {"answer", "reply"}:
         raise UsageError("the judge prompt must hold {expected}, and {answer} or {reply}. It may hold {question} too.")
@@ -51,7 +62,7 @@ def judge_scorer(options: GradingOptions, ask_judge: AskJudge | None) -> Scorer:
     def score(attempts: Sequence[Attempt]) -> list[Outcome]:
         prompts = [_fill(prompt, attempt) for attempt in attempts]
         distinct = list(dict.fromkeys(prompts))
-        replies = ask_judge([Request(text, _MAX_TOKENS) for text in distinct])
+        replies = ask_judge([Request(text, _MAX_TOKENS, answers=verdicts if ranks else ()) for text in distinct])
         outcomes = dict(zip(distinct, map(read_verdict, replies), strict=True))
         return [outcomes[text] for text in prompts]
 
@@ -59,8 +70,10 @@ def judge_scorer(options: GradingOptions, ask_judge: AskJudge | None) -> Scorer:
 
 
 def judge_settings(options: GradingOptions) -> tuple[str, ...]:
-    """Who judges, and by which prompt if it is the user's own."""
+    """Who judges, whether by likelihood, and by which prompt if it is the user's own."""
     settings = [options.judge_model.title] if options.judge_model else []
+    if _ranks(options):
+        settings.append("likelihood")
     if options.judge_prompt:
         settings.append(f"prompt {hashlib.sha256(read_text(options.judge_prompt).encode()).hexdigest()[:8]}")
     return tuple(settings)
@@ -69,11 +82,17 @@ def judge_settings(options: GradingOptions) -> tuple[str, ...]:
 def read_verdict(reply: Reply) -> Outcome:
     if reply.error is not None:
         return Fault(Failure.JUDGE_ERROR, f"the judge did not reply: {reply.error}")
+    if reply.probabilities:
+        return sum(value for word, value in reply.probabilities.items() if word.lower() in ("yes", "correct")) > 0.5
     text = "\n".join(line.strip()[-1000:] for line in without_thinking(reply.text).strip().splitlines()[-200:])
     verdicts = {found[found.lastgroup or 0].upper() for found in _VERDICT.finditer(text)}
     if len(verdicts) != 1:
         return Fault(Failure.JUDGE_ERROR, f"no single verdict in the judge's reply: {reply.text[:200]!r}")
     return verdicts == {"CORRECT"}
+
+
+def _ranks(options: GradingOptions) -> bool:
+    return options.judge is not None and options.judge.scoring == "likelihood"
 
 
 def _fill(template: str, attempt: Attempt) -> str:

@@ -22,7 +22,7 @@ from bbh_robust.reporting.wording import one_line
 
 FORMAT_VERSION = 1
 
-_INTERVALS = ("pass_rate_ci", "drop_ci")
+_INTERVALS = ("pass_rate_ci", "drop_ci", "probability_drop_ci")
 
 
 def write_reports(

@@ -19,7 +19,7 @@ def headline(
     if len({row.model for row in scored}) == 1:
         if agreement and (pooled := _pooled_drops(results)):
             return _answers_changed(scored[0], pooled)
-        return _one_model(scored[0], results)
+        return *_one_model(scored[0], results), *_probability_lost(scored)
     best = standings.best(places) or _unranked(scored)
     return *best, *standings.most_robust(places, robustness), *_largest_drop(results)
 
@@ -34,7 +34,8 @@ def _one_model(first: Result, results: Sequence[Result]) -> tuple[str, ...]:
         return (score,)
     pooled = _pooled_drops(results)
     if not worst.significant_drop:
-        claim = f"{first.model} shows no significant drop."
+        drop = "drop" if first.probability is None else "drop in accuracy"
+        claim = f"{first.model} shows no significant {drop}."
         if first.at_chance:
             claim = f"{first.model} is at chance, so it has little to lose."
         which = f"its drop {_where(worst)}" if len(pooled) == 1 else f"its largest drop, {_where(worst)},"
@@ -65,6 +66,16 @@ def _score(row: Result) -> str:
 
 def _caveat(row: Result) -> str:
     return ", which is at chance" if row.at_chance else ""
+
+
+def _probability_lost(pooled: Sequence[Result]) -> list[str]:
+    """The largest significant fall in the right answer's probability. It shows on fewer cases than accuracy's."""
+    falls = [row for row in pooled if row.perturbed and row.probability_significant and (row.probability_drop or 0) > 0]
+    if not falls:
+        return []
+    worst = max(falls, key=lambda row: row.probability_drop or 0)
+    size = estimate(worst.probability_drop, worst.probability_drop_ci)
+    return [f"The right answer's probability falls significantly {_where(worst)}, by {size}."]
 
 
 def _unranked(scored: Sequence[Result]) -> tuple[str, str]:

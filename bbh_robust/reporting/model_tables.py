@@ -31,6 +31,8 @@ def overview(summary: Summary, model: str) -> list[Table]:
     if any(row.pairs for row in rows):
         notes.append("A drop is in points, against the same cases as written.")
         notes.append("* marks a change that is significant after correcting for the number of tests.")
+    if any(row.probability_pairs for row in rows):
+        notes.append("Prob. is the right answer's probability.")
     if any(row.repeat_drop is not None for row in rows):
         notes.append("Noise is the drop when nothing is changed: the repeat control.")
     if any(row.inapplicable for row in rows):
@@ -42,6 +44,8 @@ def overview(summary: Summary, model: str) -> list[Table]:
         "95% interval": lambda row: span(row.pass_rate_ci),
         "drop": _drop,
         "95% interval of drop": lambda row: span(row.drop_ci),
+        "prob. drop": _probability_drop,
+        "95% interval of prob. drop": lambda row: span(row.probability_drop_ci),
         "noise": lambda row: points(row.repeat_drop),
     }
     return tabulate(f"{model}: {_POOLED}", rows, columns, " ".join(notes))
@@ -93,6 +97,7 @@ def across_models(summary: Summary, models: Mapping[str, str]) -> list[Table]:
     figures: list[tuple[str, Callable[[Result], str], str]] = [
         (f"Pass rate (%), {_POOLED}", _pass_rate, ""),
         ("Drop, in points", _drop, "Against the same cases as written. * marks a significant change."),
+        ("Drop in the right answer's probability, in points", _probability_with_interval, "With its 95% interval."),
     ]
     note = _totals_note(list(rows.values()))
     figures += [(f"{name} (%)", partial(_total, name), note) for name in _totals_in(rows.values())[:1]]
@@ -115,6 +120,7 @@ def flips(summary: Summary, model: str) -> list[Table]:
         "relative drop": lambda row: percent(row.relative_drop),
         "same answer": lambda row: percent(row.consistency),
         "worst case": lambda row: percent(row.worst_case),
+        "right answer's probability": lambda row: percent(row.probability),
     }
     note = "Worst case: right as written and in every variant. On the original's line, of every perturbation."
     return tabulate(f"{model}: what changed", rows, columns, note)
@@ -160,6 +166,14 @@ def metrics(summary: Summary, model: str) -> list[Table]:
 
 def _drop(row: Result) -> str:
     return starred(points(row.drop), row.significant)
+
+
+def _probability_drop(row: Result) -> str:
+    return starred(points(row.probability_drop), row.probability_significant)
+
+
+def _probability_with_interval(row: Result) -> str:
+    return f"{_probability_drop(row)} ({span(row.probability_drop_ci)})" if row.probability_pairs else MISSING
 
 
 def _pass_rate(row: Result | None) -> str:

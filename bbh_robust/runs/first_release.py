@@ -52,7 +52,9 @@ def settings_fields(spec: RunSpec, shard: str | None) -> dict[str, Any]:
         options |= part.model_dump(mode="json", exclude_unset=True, include=set(Settings.model_fields))
     options["protect"] = spec.questions.protect  # Always, since its default is not the same in every release.
     if asked := [arm for arm in spec.arms if not arm.elsewhere]:
-        entries = [_entry(arm.model.replace(system=arm.system)) for arm in asked]
+        entries = [
+            _entry(arm.model.replace(system=arm.system, scoring=arm.scoring if arm.ranks else None)) for arm in asked
+        ]
         shared = {name: value for name, value in entries[0].items() if name in ModelOptions.model_fields}
         shared = {name: value for name, value in shared.items() if all(each.get(name) == value for each in entries)}
         own = [{name: value for name, value in entry.items() if name not in shared} for entry in entries]

@@ -60,6 +60,8 @@ class _Line(TypedDict):
     metrics: Annotated[dict[str, bool | None], Field(min_length=1)]
     format_miss: bool
     chance: Share
+    probability: NotRequired[Share | None]
+    probabilities: NotRequired[dict[str, Share] | None]
     note: str | None
     prompt_tokens: Position | None
     completion_tokens: Position | None

@@ -75,6 +75,8 @@ def case_fields(exchange: Exchange, verdict: Verdict) -> dict[str, Any]:
         "metrics": dict(verdict.metrics),
         "format_miss": verdict.format_miss,
         "chance": verdict.chance,
+        "probability": verdict.probability,
+        "probabilities": reply.probabilities,
         "note": verdict.note,
         "prompt_tokens": reply.prompt_tokens,
         "completion_tokens": reply.completion_tokens,
@@ -107,7 +109,8 @@ def read_exchange(line: Mapping[str, Any]) -> Exchange:
     )
     amounts = {name: line[name] for name in ("prompt_tokens", "completion_tokens", "cost", "latency")}
     fault = None if line["error"] is None else Failure(line["failure"])
-    reply = Reply(line["reply"], line["truncated"], error=line["error"], fault=fault, **amounts)
+    ranked = line.get("probabilities")
+    reply = Reply(line["reply"], line["truncated"], error=line["error"], fault=fault, probabilities=ranked, **amounts)
     return Exchange(line["model"], variant, reply, line["sample"], line.get("first_reply"))
 
 
@@ -131,4 +134,5 @@ def read_verdict(line: Mapping[str, Any]) -> Verdict:
         line["format_miss"],
         line["note"],
         suggested=line.get("suggested_choice"),
+        probability=line.get("probability"),
     )

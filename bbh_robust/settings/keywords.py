@@ -39,6 +39,7 @@ class Options(TypedDict, total=False):
 
     prompt: Literal["zero-shot-cot", "zero-shot", "cot", "direct"] | None
     samples: int
+    scoring: Literal["generate", "likelihood"] | None
     api_key_env: str | None
     max_tokens: int | None
     temperature: float | None
@@ -46,6 +47,7 @@ class Options(TypedDict, total=False):
     reasoning_effort: str | None
     params: Mapping[str, Any]
     completions: bool
+    dtype: Literal["float32", "bfloat16"] | None
 
     metric: NamesOrFunctions
     expected: Literal["gold", "original"]

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, field_validator, model_validator
 
@@ -36,6 +36,9 @@ class ModelOptions(Strict):
     api_key_env: Variable | None = option(
         None, "VARIABLE", "Model", "The environment variable that holds the key. Without it, --api-base gets none."
     )
+    scoring: Literal["generate", "likelihood"] | None = option(
+        None, "HOW", "Model", "generate (default): read the reply. likelihood: take the most likely of the options."
+    )
     max_tokens: Annotated[Count | None, Role.SCOPE] = option(
         None, "N", "Model", "The longest reply. Default: by model and prompt style."
     )
@@ -49,6 +52,9 @@ class ModelOptions(Strict):
     )
     completions: Annotated[bool, Role.SCOPE] = option(
         False, "", "Model", "A base model: use the completions endpoint and no chat template."
+    )
+    dtype: Annotated[Literal["float32", "bfloat16"] | None, Role.SCOPE] = option(
+        None, "TYPE", "Model", "For hf: models: float32 or bfloat16. Default: by device and --scoring."
     )
     price: CommaSeparated[Amount] = option(
         (), "IN,OUT", "Cost and speed", "US dollars for a million tokens in and out. Default: litellm's table."

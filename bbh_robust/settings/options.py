@@ -23,7 +23,7 @@ from bbh_robust.settings.fields import (
     Whole,
     option,
 )
-from bbh_robust.settings.model import ModelEntry, ModelOptions
+from bbh_robust.settings.model import Model, ModelEntry, ModelOptions
 from perturbations.languages import LANGUAGES
 
 DEFAULT_MODEL = "hf:google/flan-t5-small"  # docs/benchmarks.md says why.
@@ -138,6 +138,15 @@ class GradingOptions(Strict):
     judge_api_base: Address | None = option(None, "URL", "Grading", "The judge's server.")
     judge_api_key_env: Variable | None = option(None, "VARIABLE", "Grading", "The variable that holds the judge's key.")
     judge_prompt: UserPath | None = option(None, "FILE", "Grading", "Your own prompt for the judge.")
+
+    @property
+    def judge(self) -> Model | None:
+        if self.judge_model is None or "judge" not in self.metric:
+            return None
+        server = {"api_base": self.judge_api_base, "api_key_env": self.judge_api_key_env}
+        judge = self.judge_model.replace(**{name: value for name, value in server.items() if value})
+        # A small model seldom writes a verdict that can be read, but it always finds one of the two more likely.
+        return judge.replace(scoring="likelihood") if judge.is_local and not judge.scoring else judge
 
 
 class GateEntry(Strict):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
+from bbh_robust.core.errors import UsageError
 from bbh_robust.core.progress import warn
 from bbh_robust.settings.fields import Strict, name_of
 from bbh_robust.settings.model import Model, ModelOptions
@@ -54,6 +55,7 @@ def amend_arms(spec: RunSpec, settings: Settings) -> RunSpec:
         changes = _applicable(settings.given(ModelOptions.model_fields), arm.model)
         changes |= passed_again.get(arm.model.title, {})
         system = changes.pop("system", arm.system)
+        changes.pop("scoring", None)  # The stored replies were scored in the arm's own way.
         arms.append(arm.replace(model=arm.model.replace(**changes), system=system, **settings.given(["samples"])))
     return spec.replace(arms=tuple(arms))
 
@@ -66,13 +68,28 @@ def _arm(model: Model, settings: Settings) -> Arm:
     if settings.samples > 1:
         shared.setdefault("temperature", SAMPLING_TEMPERATURE)
     model = model.replace(**shared | model.given() | {"params": settings.params | model.params})
+    if model.scoring == "likelihood":
+        _refuse_what_ranking_excludes(model, settings)
     return Arm(
         label=model.title,
-        model=model.replace(system=None),
+        model=model.replace(system=None, scoring=None),
+        scoring=model.scoring or "generate",
         system=model.system,
         prompt=settings.prompt or "",
         samples=settings.samples,
     )
+
+
+def _refuse_what_ranking_excludes(model: Model, settings: Settings) -> None:
+    if settings.prompt in ("cot", "zero-shot-cot"):
+        raise UsageError(
+            f"--prompt {settings.prompt} asks for reasoning, but --scoring likelihood takes the answer straight after "
+            f"the question. Use --prompt zero-shot or direct, or --scoring generate for {model.title}."
+        )
+    if settings.samples > 1:
+        raise UsageError(
+            "--samples would give the same answer each time under --scoring likelihood. Leave one of the two out."
+        )
 
 
 def _applicable(shared: Mapping[str, Any], model: Model) -> dict[str, Any]:

@@ -5,7 +5,7 @@ belongs to a run's identity by having a `Role`, so there is no second list of th
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field
 
@@ -39,7 +39,12 @@ class Arm(Strict):
     system: Annotated[str | None, Role.SCOPE] = None
     prompt: Annotated[str, Role.SCOPE] = ""  # The style. Where none was named, it is chosen once the tasks are known.
     samples: Annotated[int, Role.SCOPE] = 1
+    scoring: Annotated[Literal["generate", "likelihood"], Role.SCOPE] = "generate"
     elsewhere: bool = False  # Its replies came from a file, so it cannot be asked.
+
+    @property
+    def ranks(self) -> bool:
+        return self.scoring == "likelihood"
 
 
 class Grading(GradingOptions):
@@ -47,13 +52,6 @@ class Grading(GradingOptions):
 
     deciding_label: Annotated[str, Role.GRADING] = Field(default="exact", title="metric")
     other_labels: Annotated[tuple[str, ...], Role.SCOPE] = Field(default=(), title="further metrics")
-
-    @property
-    def judge(self) -> Model | None:
-        if self.judge_model is None or "judge" not in self.metric:
-            return None
-        server = {"api_base": self.judge_api_base, "api_key_env": self.judge_api_key_env}
-        return self.judge_model.replace(**{name: value for name, value in server.items() if value})
 
 
 class Fact(NamedTuple):
@@ -89,6 +87,7 @@ class RunSpec(Strict):
         """Everything that can change a result."""
         facts = dict(fact for part in (self.questions, self.grading, self) for fact in _facts(part))
         facts |= {Fact(Role.CONTEXT, "prompt"): self.prompt, Fact(Role.CONTEXT, "samples"): self.samples}
+        facts[Fact(Role.CONTEXT, "scoring")] = ", ".join(sorted({arm.scoring for arm in self.arms})) or "generate"
         facts[Fact(Role.SCOPE, "arms")] = [arm.label for arm in self.arms]
         for arm in self.arms:
             facts.update(fact for part in (arm, arm.model) for fact in _facts(part, arm.label))

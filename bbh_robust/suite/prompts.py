@@ -73,8 +73,8 @@ _SHORT_KINDS = (AnswerKind.OPTION, AnswerKind.CHOICE, AnswerKind.NUMBER)
 class Prompter:
     """Builds the requests of one arm."""
 
-    def __init__(self, style: str, system: str | None = None) -> None:
-        self._style, self._system = style, system
+    def __init__(self, style: str, system: str | None = None, *, ranks: bool = False) -> None:
+        self._style, self._system, self._ranks = style, system, ranks
         self._last_prefix: tuple[tuple[str, Framing], str] | None = None
 
     def request(self, task: Task, variant: Variant, sample: int = 0) -> Request:
@@ -85,7 +85,8 @@ class Prompter:
         stop = (separators.gap + separators.question.rstrip(),)
         repeat = variant.repeat or int(variant.perturbation == REPEAT)
         prompt = prefix + variant.input + self._ending(task, variant.framing)
-        return Request(prompt, self._room(task), stop, sample, repeat, len(prefix), self._system)
+        answers = task.answers(variant.input) if self._ranks else ()
+        return Request(prompt, self._room(task), stop, sample, repeat, len(prefix), self._system, answers=answers)
 
     def follow_up(self, task: Task, variant: Variant, first: Request, reply: str) -> Request:
         """The second turn. It is put as the question was, so that the answer comes in the same form."""

@@ -1,6 +1,7 @@
 """The statistics against scipy's and statsmodels'."""
 
 from collections import Counter
+from random import Random
 
 import numpy as np
 import pytest
@@ -66,3 +67,21 @@ def test_no_cases_give_no_shift():
 
 def test_five_cases_can_detect_nothing():
     assert stats.detectable_drop(5, 0, 1) is None
+
+
+def test_the_probability_shift_is_students_t():
+    random = Random(0)
+    pairs = [(random.uniform(0.4, 0.6), random.uniform(0.2, 0.6)) for _ in range(25)]
+    shift, expected = stats.probability_shift(pairs), scipy_stats.ttest_rel(*zip(*pairs, strict=True))
+    assert shift.interval == pytest.approx(tuple(expected.confidence_interval()), abs=1e-3)
+    assert shift.p_value == pytest.approx(expected.pvalue, rel=0.1)
+
+
+@pytest.mark.parametrize("cases", [10, 40, 150])
+def test_the_probability_interval_covers_a_confident_model_that_seldom_flips(cases):
+    random, covered = Random(cases), 0
+    for _ in range(400):
+        pairs = [(0.99, 0.01 if random.random() < 0.03 else 0.99) for _ in range(cases)]
+        low, high = stats.probability_shift(pairs).interval
+        covered += low <= 0.03 * 0.98 <= high
+    assert covered >= 0.93 * 400

@@ -1,6 +1,8 @@
+import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -13,9 +15,9 @@ from bbh_robust.core.records import Reply
 counts = st.none() | st.integers(0, 2**31)
 
 
-@given(st.text(), st.booleans(), counts, counts)
-def test_a_reply_comes_back_as_it_went_in(text, truncated, tokens_in, tokens_out):
-    reply = Reply(text, truncated, tokens_in, tokens_out, 0.25, 1.5, sent='{"a": 1}')
+@given(st.text(), st.booleans(), counts, counts, st.none() | st.dictionaries(st.text(), st.floats(0, 1), min_size=1))
+def test_a_reply_comes_back_as_it_went_in(text, truncated, tokens_in, tokens_out, probabilities):
+    reply = Reply(text, truncated, tokens_in, tokens_out, 0.25, 1.5, sent='{"a": 1}', probabilities=probabilities)
     with closing(Store(None)) as store:
         store.add("model", [(b"key", reply)])
         assert (store.get(b"key"), store.get(b"other")) == (reply, None)
@@ -64,3 +66,17 @@ def test_a_full_disk_is_named_and_destroys_nothing(tmp_path):
         with pytest.raises(StorageError, match="is full"):
             store.add("model", [(b"second", Reply("long" * 10_000))])
         assert store.get(b"first").text == "kept"
+
+
+def test_a_local_reply_that_format_1_stopped_at_its_first_answer_is_asked_again(tmp_path):
+    local, remote = '{"device": "cpu", "max_tokens": 32}', '{"max_tokens": 32}'
+    replies = [("Answer: (A)\n", False, local), ("Answer: (A)", False, local), ("Answer: (A)\n", True, local)]
+    replies += [("Answer: (A)\n", False, remote)]
+    shutil.copy(Path(__file__).parents[1] / "formats" / "v1" / "replies.sqlite", tmp_path / "store")
+    with closing(sqlite3.connect(tmp_path / "store")) as database, database:
+        rows = [(bytes([number]), *reply) for number, reply in enumerate(replies)]
+        database.executemany(
+            "INSERT INTO replies (key, text, truncated, sent, model, created) VALUES (?,?,?,?,'',0)", rows
+        )
+    with closing(Store(tmp_path / "store")) as store:
+        assert [store.has(bytes([number])) for number in range(4)] == [False, True, True, True]

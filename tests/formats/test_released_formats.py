@@ -8,7 +8,7 @@ import pytest
 
 import bbh_robust
 
-pytestmark = pytest.mark.parametrize("version", ["v1"])
+pytestmark = pytest.mark.parametrize("version", ["v1", "v2"])
 
 
 @pytest.fixture
@@ -30,9 +30,9 @@ def test_a_run_folder_opens_whole(stored):
 
 
 @pytest.mark.parametrize("upgrade", [{"protect": "strict"}, {"out": "run"}, {"baseline": "run"}])
-def test_no_stored_reply_would_be_paid_for_again(stored, upgrade):
+def test_no_stored_reply_would_be_paid_for_again(version, stored, upgrade):
     """The run names no level, so it was made with strict. Each of the manual's upgrade steps keeps that."""
     settings = json.loads((stored / "run.json").read_bytes())["settings"]
-    assert "protect" not in settings
+    assert ("protect" not in settings) == (version == "v1")
     (estimate,) = bbh_robust.estimate(**settings | upgrade)  # Calls nobody.
     assert (estimate.calls, estimate.stored) == (0, len(list(bbh_robust.load(stored).cases())))

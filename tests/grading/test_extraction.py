@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bbh_robust.grading import answer_is_complete, extract_answer
+from bbh_robust.grading import extract_answer
 from bbh_robust.grading.extraction.auto import read_carefully, read_in_full
 from bbh_robust.grading.extraction.paper import read_as_the_paper
 from tests.grading import questions as q
@@ -121,35 +121,3 @@ def test_a_cut_off_reply_counts_only_if_it_had_clearly_answered(task, question, 
 )
 def test_the_papers_rule_is_strict(task, reply, answer):
     assert read_as_the_paper(reply, task, q.BOOKS, False).answer == answer
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "Tom swaps.\nAnswer: (B)\n",
-        "**Answer:** -12\n",
-        "It closes. So the answer is ] ).\n",
-        "<think>Hm.</think>\nFinal Answer: yes\n",
-        "Answer: fig pear\n\n",
-        "Answer: (B) The Sea Wolf\n\n",
-    ],
-)
-def test_generation_may_stop_after_a_finished_answer_line(text):
-    assert answer_is_complete(text)
-    assert not any(answer_is_complete(text[:end]) for end in range(len(text)))
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "Answer:\n",
-        "Answer: Let's think step by step.\n\n",
-        "Answer: (A) Middlemarch\n",
-        "<think>\nAnswer: (B)\n",
-        "Maybe the answer is (B).\n",
-        "The answer is not clear yet.\n\n",
-        'I must end with "Answer: <answer>".\n',
-    ],
-)
-def test_generation_goes_on_in_doubt(text):
-    assert not answer_is_complete(text)

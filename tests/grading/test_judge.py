@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+import bbh_robust
 from bbh_robust.core.errors import UsageError
 from bbh_robust.core.records import Failure, Reply
 from bbh_robust.grading import Grader
@@ -82,3 +83,18 @@ def test_a_prompt_without_the_expected_answer_is_refused(tmp_path):
     (tmp_path / "judge.txt").write_text("Is {reply} right?", encoding="utf-8")
     with pytest.raises(UsageError, match="must hold"):
         Grader(GradingOptions(metric=("judge",), judge_prompt=tmp_path / "judge.txt"), q.TASKS, ScriptedJudge(""))
+
+
+@pytest.mark.parametrize(("judge_model", "label"), [("hf:small", "judge(hf:small, likelihood)"), ("gpt", "judge(gpt)")])
+def test_only_a_local_judge_is_read_by_likelihood_unless_its_entry_says(judge_model, label):
+    options = GradingOptions(metric="judge", judge_model=judge_model)
+    assert Grader(options, q.TASKS, ScriptedJudge("")).metric_labels == (label,)
+    generating = options.replace(judge_model=options.judge_model.replace(scoring="generate"))
+    assert Grader(generating, q.TASKS, ScriptedJudge("")).metric_labels == (f"judge({judge_model})",)
+
+
+def test_a_real_small_judge_gives_every_answer_a_verdict(in_tmp):
+    (in_tmp / "capitals.csv").write_text("question,answer\nPeru's capital?,Lima\nSpain's capital?,Madrid\n", "utf-8")
+    judged = {"metric": "judge", "judge_model": "hf:google/flan-t5-base", "perturb": "none", "answer_kind": "text"}
+    report = bbh_robust.run(model=lambda prompt: "Answer: Lima", dataset="capitals.csv", quiet=True, **judged)
+    assert [line["metrics"]["judge"] for line in report.cases()] == [True, False]

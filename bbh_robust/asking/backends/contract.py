@@ -25,6 +25,10 @@ class Backend(Protocol):
     def check(self) -> None:
         """Raise UsageError if asking cannot work. Costs no call."""
 
+    def idle_params(self, *, generates: bool) -> Collection[str]:
+        """The names in Model.params that it knows to have no effect. Unless it `generates`, it only ranks answers."""
+        return ()
+
     def decoding(self, request: Request) -> Mapping[str, Any]:
         """The request's decoding settings. They, the identity and the prompt make up the reply's key."""
 

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Collection, Mapping
 from contextvars import ContextVar
 from typing import Any
 
-from bbh_robust.asking.backends.contract import Price, PromptError
+from bbh_robust.asking.backends.contract import Backend, Price, PromptError
 from bbh_robust.asking.backends.http_errors import brief
 from bbh_robust.asking.backends.threads import in_thread
 from bbh_robust.core.records import Reply, Request
@@ -16,7 +16,7 @@ from bbh_robust.settings.model import Model
 callers_loop: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("callers_loop", default=None)
 
 
-class FunctionBackend:
+class FunctionBackend(Backend):
     options: Collection[str] = ("price", "concurrency", "timeout")
 
     def __init__(self, function: Callable[[str], Any], model: Model, stored_as: str | None) -> None:

@@ -1,7 +1,5 @@
 """Picks the back end for a model. Each is imported only when it is chosen."""
 
-from collections.abc import Callable
-
 from bbh_robust.asking.backends.contract import Backend
 from bbh_robust.asking.backends.function import FunctionBackend
 from bbh_robust.core.errors import UsageError
@@ -9,18 +7,17 @@ from bbh_robust.core.plugins import find_plugin
 from bbh_robust.settings.model import Model
 
 
-def open_backend(model: Model, is_complete: Callable[[str], bool]) -> Backend:
-    """`is_complete` says when a local model's reply has given its answer, so that it need not go on."""
+def open_backend(model: Model) -> Backend:
     if model.function:
         return FunctionBackend(model.function, model, model.name or None)
     if model.api_base:
-        from bbh_robust.asking.backends.openai_compatible import OpenAICompatible
+        from bbh_robust.asking.backends.ranking_server import RankingServer
 
-        return OpenAICompatible(model, model.api_base)
+        return RankingServer(model, model.api_base)
     if model.is_local:
-        from bbh_robust.asking.backends.local import LocalBackend
+        from bbh_robust.asking.backends.local.backend import LocalBackend
 
-        return LocalBackend(model, is_complete)
+        return LocalBackend(model)
     if (function := find_plugin("models", model.name)) is not None:
         if not callable(function):
             raise UsageError(f"the model {model.name} must be a function from prompt to text.")

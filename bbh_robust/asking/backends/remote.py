@@ -7,7 +7,14 @@ from collections.abc import Collection, Mapping
 from functools import lru_cache
 from typing import Any
 
-from bbh_robust.asking.backends.contract import FatalError, Price, PromptError, TransientError, UnknownModelError
+from bbh_robust.asking.backends.contract import (
+    Backend,
+    FatalError,
+    Price,
+    PromptError,
+    TransientError,
+    UnknownModelError,
+)
 from bbh_robust.asking.backends.http_errors import brief
 from bbh_robust.asking.backends.secrets import known_secrets
 from bbh_robust.core.records import Reply, Request
@@ -24,10 +31,10 @@ THINKING = "thinking"
 _RENAMED_LIMIT = "max_completion_tokens"
 
 
-class RemoteBackend(ABC):
+class RemoteBackend(Backend, ABC):
     identity: Mapping[str, Any] | None
     concurrency = 16
-    options: Collection[str] = Model.model_fields.keys() - {"batch_size", "context"}
+    options: Collection[str] = Model.model_fields.keys() - {"batch_size", "context", "dtype", "scoring"}
 
     def __init__(self, model: Model) -> None:
         self.model = model
@@ -57,8 +64,12 @@ class RemoteBackend(ABC):
         return int(settings.get("max_tokens") or settings.get(_RENAMED_LIMIT) or _THINKING_ROOM)
 
     async def ask(self, request: Request) -> Reply:
-        concessions = self.concessions
         question = {"prompt": request.as_text()} if self.model.completions else {"messages": request.as_messages()}
+        return self._read(*await self._complete(request, question))
+
+    async def _complete(self, request: Request, question: dict[str, Any]) -> tuple[Any, str]:
+        """The completion, and the settings that were sent for it, after any concessions that the server needs."""
+        concessions = self.concessions
         while True:
             settings, sent = self._to_send(request.settings, concessions)
             try:
@@ -72,7 +83,7 @@ class RemoteBackend(ABC):
             else:
                 # The concessions worked, so keep them. A token limit is dropped only for the prompt that was too long.
                 self.concessions |= concessions - {"max_tokens"}
-                return self._read(completion, sent)
+                return completion, sent
 
     @abstractmethod
     async def send(self, body: dict[str, Any]) -> Any:
@@ -84,15 +95,18 @@ class RemoteBackend(ABC):
 
     def _settings_to_send(self, request: Request, concessions: frozenset[str]) -> tuple[dict[str, Any], str]:
         """The settings for the request's body, and the same as JSON for the record."""
+        settings = self._conceded(request, concessions)
+        body = {name: value for name, value in settings.items() if name not in ("system", "scoring")}
+        return body, json.dumps(settings, sort_keys=True)
+
+    def _conceded(self, request: Request, concessions: frozenset[str]) -> dict[str, Any]:
         settings = dict(self.decoding(request))
-        if THINKING in concessions and self._limit_is_ours():
+        if THINKING in concessions and self._limit_is_ours() and not request.answers:
             settings["max_tokens"] = max(settings["max_tokens"], _THINKING_ROOM)
         settings = {name: value for name, value in settings.items() if name not in concessions}
         if "max_tokens" in settings and (_RENAMED_LIMIT in concessions or _RENAMED_LIMIT in settings):
             settings.setdefault(_RENAMED_LIMIT, settings.pop("max_tokens"))
-        sent = json.dumps(settings, sort_keys=True)
-        settings.pop("system", None)
-        return settings, sent
+        return settings
 
     def _limit_is_ours(self) -> bool:
         return self.model.max_tokens is None and "max_tokens" not in self.model.params

@@ -42,7 +42,7 @@ def explain(run: Run, settings: Settings, budget: int, export: Path | None) -> E
         open_evaluator(spec, part_of(settings, Execution), run.manifest.tasks) as evaluator,
     ):
         for arm in arms:
-            evaluator.open(arm.model, sampled=arm.samples > 1)  # So that a missing key is found before any call.
+            evaluator.open(arm)  # So that a missing key is found before any call.
         with evaluator.progress.bar("Explaining", len(inquiries)) as advance:
             for arm in arms:
                 _pursue(

@@ -7,18 +7,6 @@ from bbh_robust.grading.extraction import phrases
 from bbh_robust.grading.extraction.markers import find_statements
 from bbh_robust.grading.extraction.markup import content_lines, plain
 from bbh_robust.grading.extraction.reading import Reader
-from bbh_robust.grading.extraction.visible import without_thinking
-
-_LABEL = r"\([A-Z]\)"
-_SHORT = rf"{_LABEL}|[A-Z]|-?\d[\d,.]{{0,40}}|(?i:yes|no|true|false|valid|invalid)|[])}}>][])}}> ]{{0,200}}"
-_HEADING = r"^[*# ]{0,6}(?:Final )?[Aa]nswer\*{0,2}:[* ]{1,6}"
-_PROSE = r"(?:^|\. )(?:So,? the|Therefore, the|The) (?:final )?answer is:?[* ]{1,6}"
-_FINISHED_LINE = re.compile(
-    rf"(?:{_HEADING}|{_PROSE})(?:{_SHORT})[*. ]{{0,6}}\n"
-    # Words, or an option with its text, may be the start of a list: only a blank line shows that they are not.
-    rf"|{_HEADING}(?:{_LABEL} [^\n(]{{1,200}}|[a-z][a-z'& ]{{1,2000}})[*. ]{{0,6}}\n\n",
-    re.MULTILINE,
-)
 
 
 def answer_before_the_cut(text: str, reader: Reader) -> str | None:
@@ -44,8 +32,3 @@ def finished_part(text: str, task: Task) -> str:
     if task.kind is AnswerKind.WORDS and re.fullmatch(r"(?:\d+[.)] )?\S*", last_line):  # The list may go on.
         end = text.rfind("\n\n")
     return text[: end + 1]
-
-
-def answer_is_complete(text_so_far: str) -> bool:
-    """Whether a finished final-answer line stands outside any thinking block. In doubt, it does not."""
-    return "nswer" in text_so_far and _FINISHED_LINE.search(without_thinking(text_so_far)) is not None

@@ -5,12 +5,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pydantic import TypeAdapter
+
 from bbh_robust.core.errors import UsageError
 from bbh_robust.core.records import CHALLENGE, ORIGINAL, Failure, Reply
+from bbh_robust.runs.line_schema import Share
 from bbh_robust.runs.reply_files.row import Records, Row, whole_number
 from perturbations import Edit
 
 _NEEDED = "Each reply needs model, task, index and reply."
+_PROBABILITIES: TypeAdapter[dict[str, float] | None] = TypeAdapter(dict[str, Share] | None)
 
 
 def is_own(record: Mapping[str, Any]) -> bool:
@@ -89,7 +93,21 @@ def _reply(fields: _Fields) -> Reply:
     truncated = (fields.text("truncated") or "false").lower()
     if truncated not in ("true", "false", "1", "0"):
         raise UsageError(f"{fields.place}: 'truncated' must be true or false, not {truncated!r:.40}.")
-    return Reply(text, truncated=truncated in ("true", "1") or failure == Failure.TRUNCATED)
+    was_cut = truncated in ("true", "1") or failure == Failure.TRUNCATED
+    return Reply(text, was_cut, probabilities=_probabilities(fields, text))
+
+
+def _probabilities(fields: _Fields, reply: str) -> dict[str, float] | None:
+    """The answers' probabilities, if the reply was ranked and has not been rewritten since."""
+    given = fields.record.get("probabilities") or None
+    try:
+        read = _PROBABILITIES.validate_json(given) if isinstance(given, str) else _PROBABILITIES.validate_python(given)
+    except ValueError:
+        raise UsageError(
+            f"{fields.place}: 'probabilities' must give each answer a number from 0 to 1, "
+            'as in {"(A)": 0.8, "(B)": 0.2}.'
+        ) from None
+    return read if read and reply in read else None
 
 
 def _rate(fields: _Fields) -> float | None:

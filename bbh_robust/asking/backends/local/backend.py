@@ -3,57 +3,62 @@
 import asyncio
 import json
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
-from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING, Any
 
-from bbh_robust.asking.backends.contract import FatalError, ModelError, Price
+from bbh_robust.asking.backends.contract import Backend, FatalError, ModelError, Price
 from bbh_robust.asking.backends.http_errors import brief
-from bbh_robust.core.errors import UsageError, missing_local_extra
+from bbh_robust.asking.backends.local.checkpoint import read_checkpoint
+from bbh_robust.asking.backends.local.decoding import Decoding
+from bbh_robust.core.errors import missing_local_extra
 from bbh_robust.core.records import Reply, Request
 from bbh_robust.settings.model import Model
 
 if TYPE_CHECKING:
-    from bbh_robust.asking.backends.generation import Generator
+    from bbh_robust.asking.backends.local.batching import Batcher
+
+_OPTIONS = ("scoring", "dtype", "system", "max_tokens", "temperature", "params", "completions", "context", "batch_size")
 
 
-class LocalBackend:
+class LocalBackend(Backend):
     price: Price | None = Price(0, 0)
     concurrency = 128  # The pool from which batches of like length are drawn.
-    options: Collection[str] = ("max_tokens", "temperature", "params", "completions", "context", "batch_size")
 
-    def __init__(self, model: Model, is_complete: Callable[[str], bool]) -> None:
+    def __init__(self, model: Model) -> None:
         if not (find_spec("torch") and find_spec("transformers")):
             raise missing_local_extra(f"the model {model.name} runs on this machine, which")
         self._model = model
-        self._is_complete = is_complete
-        self._source, weights = _locate(model.name.removeprefix("hf:"))
-        self.identity: Mapping[str, Any] | None = {"local": self._source, "weights": weights}
+        checkpoint = read_checkpoint(model.name.removeprefix("hf:"))
+        self._source, self._decoding = checkpoint.source, Decoding(model, checkpoint)
+        identity = {"local": checkpoint.source, "weights": checkpoint.weights}
+        if corrections := self._decoding.corrections():
+            identity["corrections"] = corrections
+        self.identity: Mapping[str, Any] | None = identity
+        takes_effort = self._decoding.reads("reasoning_effort")
+        self.options: Collection[str] = (*_OPTIONS, "reasoning_effort") if takes_effort else _OPTIONS
         self._waiting: list[tuple[Request, asyncio.Future[Reply]]] = []
         self._worker: asyncio.Task[None] | None = None
         self._thread = ThreadPoolExecutor(1)
         self._closed = Event()
-        self._generator: Generator | None = None
+        self._loaded: dict[str, tuple[Any, Any]] = {}  # The tokenizer and the network, by precision.
+        self._batchers: dict[bool, Batcher] = {}  # By whether it ranks.
 
     def check(self) -> None:
         pass
 
+    def idle_params(self, *, generates: bool) -> Collection[str]:
+        return self._decoding.idle_params(generates=generates)
+
     def decoding(self, request: Request) -> Mapping[str, Any]:
-        model = self._model
-        settings = {"max_tokens": self.most_tokens(request), "temperature": model.temperature or 0}
-        chosen = {
-            "system": request.system,
-            "completions": model.completions,
-            "context": model.context,
-            "stop": list(request.stop),
-        }
-        return settings | {name: value for name, value in chosen.items() if value} | dict(model.params)
+        if request.answers:
+            return self._decoding.for_ranking(request, self._dtype(ranking=True))
+        return self._decoding.for_generating(request)
 
     def most_tokens(self, request: Request) -> int:
-        return self._model.max_tokens or request.max_tokens
+        return int(self.decoding(request).get("max_tokens", 0))
 
     async def ask(self, request: Request) -> Reply:
         reply: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
@@ -67,7 +72,7 @@ class LocalBackend:
         if self._worker:
             await self._worker
         self._thread.shutdown()
-        self._generator, self._thread, self._closed = None, ThreadPoolExecutor(1), Event()
+        self._loaded, self._batchers, self._thread, self._closed = {}, {}, ThreadPoolExecutor(1), Event()
 
     async def _serve(self) -> None:
         while True:
@@ -87,21 +92,36 @@ class LocalBackend:
 
     def _answer_some(self, requests: list[Request]) -> dict[int, Reply | ModelError]:
         """Answers the oldest request and those most like it."""
-        if self._generator is None:
-            from bbh_robust.asking.backends.generation import Generator
-
-            self._generator = Generator(self._source, self._model, self._is_complete, self._closed)
         oldest = requests[0]
+        batcher, decoding = self._batcher(ranking=bool(oldest.answers)), self.decoding(oldest)
         kin = [position for position, request in enumerate(requests) if _kind(request) == _kind(oldest)]
         kin.sort(key=lambda position: abs(len(requests[position].prompt) - len(oldest.prompt)))
         started = time.monotonic()
-        outcomes = self._generator.answer([requests[position] for position in kin], self.decoding(oldest))
+        outcomes = batcher.answer([requests[position] for position in kin], decoding)
         latency = time.monotonic() - started  # The time that the batch took, without its wait in the queue.
-        sent = json.dumps({**self.decoding(oldest), **self._generator.hardware}, sort_keys=True)
+        sent = json.dumps({**decoding, **batcher.hardware}, sort_keys=True)
         return {
             position: outcome._replace(sent=sent, latency=latency) if isinstance(outcome, Reply) else outcome
             for position, outcome in zip(kin, outcomes, strict=False)
         }
+
+    def _batcher(self, *, ranking: bool) -> "Batcher":
+        if ranking not in self._batchers:
+            from bbh_robust.asking.backends.local.generation import Generator
+            from bbh_robust.asking.backends.local.network import load
+            from bbh_robust.asking.backends.local.ranking import Ranker
+
+            dtype = self._dtype(ranking=ranking)
+            if dtype not in self._loaded:
+                self._loaded[dtype] = load(self._source, dtype)
+            parts = (*self._loaded[dtype], self._model)
+            self._batchers[ranking] = Ranker(*parts) if ranking else Generator(*parts, self._closed)
+        return self._batchers[ranking]
+
+    def _dtype(self, *, ranking: bool) -> str:
+        from bbh_robust.asking.backends.local.hardware import usual_dtype
+
+        return self._model.dtype or usual_dtype(ranking=ranking)
 
 
 def _kind(request: Request) -> object:
@@ -115,22 +135,3 @@ def _settle(reply: asyncio.Future[Reply], outcome: Reply | ModelError) -> None:
         reply.set_result(outcome)
     else:
         reply.set_exception(outcome)
-
-
-def _locate(name: str) -> tuple[str, object]:
-    """The model's folder or hub name, and a fingerprint that changes when its weights change."""
-    folder = Path(name).expanduser()
-    if (folder / "config.json").is_file():
-        files = sorted(path for path in folder.iterdir() if path.is_file())
-        return str(folder.resolve()), [[path.name, path.stat().st_size, path.stat().st_mtime_ns] for path in files]
-    if folder.is_dir():
-        raise UsageError(f"{folder} holds no config.json. Name a folder that `save_pretrained` wrote.")
-    from huggingface_hub import hf_hub_download
-
-    try:
-        return name, Path(hf_hub_download(name, "config.json")).parent.name  # The snapshot's commit.
-    except Exception as error:
-        raise UsageError(
-            f"'{name}' is no folder, and could not be had from huggingface.co ({type(error).__name__}). "
-            "Check the name and the network, set HF_TOKEN for a gated model, or use hf:FOLDER."
-        ) from None

@@ -12,6 +12,12 @@ from transformers.generation.utils import GenerateDecoderOnlyOutput
 # transformers has renamed this argument within the range that we support.
 CACHE_ARGUMENT = "cache" if "cache" in GenerateDecoderOnlyOutput.__annotations__ else "past_key_values"
 _SPARE_TOKENS = 64
+# A batch has padding after its shared prefix. Windows, distance biases and recurrent states would count that padding,
+# and a short trial cannot show that a model has no window. The tests check each of these architectures.
+PLAIN_ATTENTION = (
+    "cohere", "falcon", "gemma", "gpt2", "gpt_neox", "gptj", "granite", "llama", "mistral", "mixtral", "olmo", "olmo2",
+    "opt", "phi", "phi3", "qwen2", "qwen2_moe", "qwen3", "qwen3_moe", "smollm3", "stablelm", "starcoder2",
+)  # fmt: skip
 
 
 def common_start(rows: Sequence[list[int]]) -> list[int]:
@@ -19,8 +25,7 @@ def common_start(rows: Sequence[list[int]]) -> list[int]:
 
 
 def can_share_prefix(config: Any) -> bool:
-    """Only plain attention can: sliding windows and recurrent states would count the padding after the prefix."""
-    if config.is_encoder_decoder:
+    if config.model_type not in PLAIN_ATTENTION or getattr(config, "alibi", False):
         return False
     return all(type(layer) is transformers.DynamicLayer for layer in transformers.DynamicCache(config=config).layers)
 

@@ -1,12 +1,10 @@
 """Real small models, in this process and behind `transformers serve`."""
 
-import asyncio
 import socket
 import subprocess
 import sys
 import time
 from contextlib import suppress
-from threading import Event
 from urllib.request import urlopen
 
 import pytest
@@ -14,11 +12,9 @@ import torch
 import transformers
 
 import bbh_robust
-from bbh_robust import Model, UsageError
-from bbh_robust.asking.backends.contract import PromptTooLongError
-from bbh_robust.asking.backends.generation import Generator
-from bbh_robust.asking.backends.local import LocalBackend
+from bbh_robust import UsageError
 from bbh_robust.core.records import Request
+from tests.asking.backends.local.tiny import ask, open_local, plain_probabilities, plain_tokens, save_tiny
 from tests.product import SMALL
 
 CHAT = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -30,11 +26,7 @@ QUESTIONS = [
     "Count from one to twenty.",
     "Is ice cold? Yes or no.",
 ]
-GREEDY = {"max_tokens": 14, "temperature": 0}
-
-
-def generator(name, is_complete=lambda text: False, **settings):
-    return Generator(name, Model(name=f"hf:{name}", **settings), is_complete, Event())
+MOST_TOKENS = 14
 
 
 def plainly(name, prompts):
@@ -49,7 +41,7 @@ def plainly(name, prompts):
         else:
             inputs = tokenizer(prompt, return_tensors="pt")
         length = inputs["input_ids"].shape[1]
-        output = network.generate(**inputs, max_new_tokens=GREEDY["max_tokens"], do_sample=False)[0]
+        output = network.generate(**inputs, max_new_tokens=MOST_TOKENS, do_sample=False)[0]
         yield tokenizer.decode(output[length if name == CHAT else 0 :], skip_special_tokens=True), length
 
 
@@ -59,61 +51,30 @@ def test_batches_with_a_shared_prefix_give_the_replies_of_plain_generation(name)
         f"{start}{question}\nA:" for start in (PREFIX, PREFIX.replace("Spain", "Peru")) for question in QUESTIONS
     ]
 
-    async def ask_all():
-        backend = LocalBackend(Model(name=f"hf:{name}"), lambda text: False)
-        requests = [Request(prompt, GREEDY["max_tokens"], shared_prefix=len(PREFIX) - 1) for prompt in prompts]
-        replies = await asyncio.gather(*map(backend.ask, requests))
-        await backend.aclose()
-        return replies
-
-    replies = asyncio.run(ask_all())
+    requests = [Request(prompt, MOST_TOKENS, shared_prefix=len(PREFIX) - 1) for prompt in prompts]
+    replies = ask(open_local(name), requests)
     assert [(reply.text, reply.prompt_tokens) for reply in replies] == list(plainly(name, prompts))
     assert not all(reply.truncated for reply in replies)
 
 
-def test_replies_are_the_same_without_the_private_apis_of_torch_and_transformers(monkeypatch):
-    requests = [Request(PREFIX + question, 0) for question in QUESTIONS]
-    fast = generator(CHAT).answer(requests, GREEDY)
-    monkeypatch.setattr(torch.ops.mkldnn, "_linear_pointwise", None)
-    monkeypatch.setattr("bbh_robust.asking.backends.prefix_cache._RoomyLayer", None)
-    assert generator(CHAT).answer(requests, GREEDY) == fast
-
-
-def test_generation_stops_at_a_complete_answer_a_stop_string_or_the_limit():
-    counting = generator(CHAT, lambda text: "8" in text, completions=True)
-    request = Request("1, 2, 3, 4, 5,", 0)
-    assert counting.answer([request], GREEDY)[0][:2] == (" 6, 7, 8", False)
-    assert counting.answer([request], GREEDY | {"stop": [", 7"]})[0][:2] == (" 6", False)
-    assert counting.answer([request], GREEDY | {"max_tokens": 3})[0][:2] == (" 6,", True)
-
-
-def test_a_prompt_that_does_not_fit_is_an_error_and_spoils_no_other():
-    small = generator(TWO_PART, context=20)
-    short, long = Request("word " * 18, 0), Request("word " * 21, 0)
-    assert len(small.answer([short, long], GREEDY)) == 1
-    assert isinstance(small.answer([long, short], GREEDY)[0], PromptTooLongError)
-
-
-def test_the_batch_is_halved_when_memory_runs_out():
-    cramped = generator(TWO_PART)
-
-    def allocate(module, arguments):
-        if len(arguments[0]) > 2:
-            raise torch.OutOfMemoryError("CUDA out of memory")
-
-    cramped._network.lm_head.register_forward_pre_hook(allocate)
-    assert len(cramped.answer([Request(f"What is {number} + 1?", 0) for number in range(8)], GREEDY)) == 2
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_a_real_models_likelihoods_are_those_of_a_plain_pass_for_each_answer(dtype):
+    answers = ("(A)", "(B)", "none of these")
+    prompts = [f"{question}\nOptions:\n(A) apple\n(B) Paris\nAnswer:" for question in QUESTIONS]
+    replies = ask(open_local(TWO_PART, dtype=dtype), [Request(prompt, 1, answers=answers) for prompt in prompts])
+    assert len({reply.latency for reply in replies}) == 1  # They shared a batch, so the trial of batches was passed.
+    tokenizer = transformers.AutoTokenizer.from_pretrained(TWO_PART)
+    network = transformers.AutoModelForSeq2SeqLM.from_pretrained(TWO_PART, dtype=torch.float32)
+    for prompt, reply in zip(prompts, replies, strict=True):
+        expected = plain_probabilities(network, tokenizer.encode(prompt), [plain_tokens(tokenizer, a) for a in answers])
+        assert list(reply.probabilities.values()) == pytest.approx(expected, abs=1e-4 if dtype == "float32" else 0.03)
 
 
 def test_new_weights_in_the_same_folder_are_asked_again(in_tmp):
-    transformers.AutoTokenizer.from_pretrained(CHAT).save_pretrained("mine")
-    config = transformers.LlamaConfig(
-        vocab_size=49152, hidden_size=8, intermediate_size=8, num_hidden_layers=1, num_attention_heads=1
-    )
     from_store = []
     for retrained in (True, False, True):
         if retrained:
-            transformers.LlamaForCausalLM(config).save_pretrained("mine")
+            save_tiny("mine", max_position_embeddings=4096)
         from_store.append(
             bbh_robust.run(model="hf:mine", max_tokens=2, **SMALL | {"limit": 1}).summary.info.usage[0].from_store
         )
