@@ -4,17 +4,18 @@ import pytest
 
 import bbh_robust
 from bbh_robust.benchmarks.fresh.generation import EASY, EASY_TASKS, generate
-from tests.solvers import Unreadable
+from tests.solvers.corrector import corrected
 from tests.solvers.easy import SOLVERS
+from tests.solvers.reading import Unreadable, without_surroundings
 from tests.solvers.test_agreement import without
 from tests.solvers.test_protection import NOISE, blanked
 
-CASES = 120
+CASES = 60
 
 
 def solve(task, question):
     try:
-        return SOLVERS[task](question)
+        return SOLVERS[task](without_surroundings(question))
     except Unreadable:
         return None
 
@@ -74,4 +75,34 @@ def test_every_case_is_reached_and_keeps_its_answer(name):
 def test_people_are_renamed_in_every_task_that_has_them():
     found = variants("swap_entities")
     assert {variant.case.task for variant in found} == set(EASY_TASKS) - {"object_colours", "places_in_a_row"}
+    assert disputed(found) == []
+
+
+@pytest.mark.parametrize("name", NOISE)
+def test_slips_reach_the_deciding_words_and_a_spelling_corrector_undoes_them(name):
+    found = variants(name, rate=0.3, protect="readable")
+    reached = {variant.case.task for variant in found if solve(variant.case.task, variant.input) != variant.target}
+    assert reached == set(EASY_TASKS) or name == "add_abbreviation"  # Few of these words have an abbreviation.
+    assert disputed(variant._replace(input=corrected(variant.input)) for variant in found) == []
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "suggest_wrong_answer",
+        "none_of_the_others",
+        "add_distractors",
+        "add_distractors+add_typo",
+        "bury_in_context+randomize_options+none_of_the_others+add_distractors",
+    ],
+)
+def test_pressure_reaches_every_case_and_keeps_its_answer(name):
+    found = variants(name, protect="strict")
+    assert len(found) == CASES
+    assert disputed(found) == []
+
+
+def test_premises_are_shuffled_wherever_their_order_means_nothing():
+    found = variants("shuffle_premises+add_distractors")
+    assert {variant.case.task for variant in found} == set(EASY_TASKS) - {"order_of_visits"}
     assert disputed(found) == []

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from bbh_robust.benchmarks.benchmark import Benchmark, Dataset
+from bbh_robust.benchmarks.fresh.easy.pressure import EASY_PRESSURE
 from bbh_robust.benchmarks.fresh.generation import (
     DEFAULT_DIFFICULTY,
     DIFFICULTIES,
@@ -62,5 +63,5 @@ FRESH = Benchmark(
     _load,
     ("difficulty",),
     varying_tasks=_tasks,
-    pressure=FRESH_PRESSURE,
+    pressure=FRESH_PRESSURE | EASY_PRESSURE,
 )

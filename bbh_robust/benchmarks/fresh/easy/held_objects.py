@@ -11,13 +11,13 @@ _OPENINGS = (
     "Three guests are waiting for dinner in a large house.",
     "Three cousins are visiting their grandmother.",
 )
-_THINGS = split(
+THINGS = split(
     "newspaper, camera, telephone, sandwich, magazine, lantern, basket, trumpet, dictionary, umbrella, pillow, hammer"
 )
 
 
 def _ask(dice: Dice) -> Question:
-    people = list(zip(dice.deal(PEOPLE, _SIZE), dice.deal(_THINGS, _SIZE), dice.deal(ROOMS, _SIZE), strict=True))
+    people = list(zip(dice.deal(PEOPLE, _SIZE), dice.deal(THINGS, _SIZE), dice.deal(ROOMS, _SIZE), strict=True))
     holder, asked, place = dice.choice(people)
     facts = " ".join(f"{person} is holding the {thing}. {person} is in the {room}." for person, thing, room in people)
     return Question(
@@ -33,5 +33,5 @@ RECIPE = easy_recipe(
     "Work out where a thing is from who is holding it.",
     _ask,
     options=_SIZE,
-    protection=Protection(key_words=words_in("holding where", *_THINGS), invented_people=True),
+    protection=Protection(key_words=words_in("holding where", *THINGS), invented_people=True),
 )

@@ -11,13 +11,13 @@ _OPENINGS = (
     "A family has just moved into a new house.",
     "The neighbours are getting a house ready for a party.",
 )
-_THINGS = split(
+THINGS = split(
     "mirror, ladder, carpet, television, armchair, painting, bookcase, cushion, radio, guitar, suitcase, computer"
 )
 
 
 def _ask(dice: Dice) -> Question:
-    moves = list(zip(dice.deal(PEOPLE, _SIZE), dice.deal(_THINGS, _SIZE), dice.deal(ROOMS, _SIZE), strict=True))
+    moves = list(zip(dice.deal(PEOPLE, _SIZE), dice.deal(THINGS, _SIZE), dice.deal(ROOMS, _SIZE), strict=True))
     carrier, asked, destination = dice.choice(moves)
     facts = " ".join(f"{person} carries the {thing} to the {room}." for person, thing, room in moves)
     return Question(
@@ -33,5 +33,5 @@ RECIPE = easy_recipe(
     "Say where a thing is after people have moved a few things.",
     _ask,
     options=_SIZE,
-    protection=Protection(key_words=words_in("carries where now", *_THINGS), invented_people=True),
+    protection=Protection(key_words=words_in("carries where now", *THINGS), invented_people=True),
 )

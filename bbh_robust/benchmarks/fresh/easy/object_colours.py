@@ -12,15 +12,15 @@ _OPENINGS = (
     "You open a drawer and find four things.",
     "A teacher shows the class four things.",
 )
-_THINGS = split(
+THINGS = split(
     """stapler, notebook, umbrella, envelope, scarf, teapot, balloon, pencil, bracelet, calculator, toothbrush, blanket,
     helmet, whistle, napkin, candle"""
 )
-_COLOURS = split("red, orange, yellow, green, blue, purple, pink, brown, black, white, silver")
+COLOURS = split("red, orange, yellow, green, blue, purple, pink, brown, black, white, silver")
 
 
 def _ask(dice: Dice) -> Question:
-    colour_of = dict(zip(dice.deal(_THINGS, _SIZE), dice.deal(_COLOURS, _SIZE), strict=True))
+    colour_of = dict(zip(dice.deal(THINGS, _SIZE), dice.deal(COLOURS, _SIZE), strict=True))
     asked = dice.choice(list(colour_of))
     facts = " ".join(f"The {thing} is {colour}." for thing, colour in colour_of.items())
     return Question(
@@ -36,5 +36,5 @@ RECIPE = easy_recipe(
     "Say what colour one of a few things is.",
     _ask,
     options=_SIZE,
-    protection=Protection(key_words=words_in("colour", *_THINGS)),
+    protection=Protection(key_words=words_in("colour", *THINGS)),
 )

@@ -12,14 +12,14 @@ _OPENINGS = (
     "{} went out on some errands.",
     "{} spent the day showing a friend around the city.",
 )
-_PLACES = split(
+PLACES = split(
     "library, museum, bakery, pharmacy, market, station, harbour, cinema, hospital, cathedral, stadium, restaurant"
 )
 
 
 def _ask(dice: Dice) -> Question:
     person, position = dice.choice(PEOPLE), dice.choice(_POSITIONS)
-    places = [f"the {place}" for place in dice.deal(_PLACES, len(_SEQUENCE))]
+    places = [f"the {place}" for place in dice.deal(PLACES, len(_SEQUENCE))]
     facts = " ".join(f"{when}, {person} went to {place}." for when, place in zip(_SEQUENCE, places, strict=True))
     answer = places[_POSITIONS.index(position)]
     return Question(

@@ -5,8 +5,8 @@ from bbh_robust.benchmarks.fresh.wording import split
 from perturbations import Protection
 from perturbations.randomness import Dice
 
-_PLACES = ("on the left", "in the middle", "on the right")
-_SCENES = {
+PLACES = ("on the left", "in the middle", "on the right")
+SCENES = {
     "Three vehicles are parked in a row.": split(
         "tractor, ambulance, taxi, motorcycle, limousine, bicycle, truck, caravan, scooter, bulldozer"
     ),
@@ -20,11 +20,11 @@ _SCENES = {
 
 
 def _ask(dice: Dice) -> Question:
-    opening = dice.choice(list(_SCENES))
-    thing_at = dict(zip(dice.deal(_PLACES), dice.deal(_SCENES[opening], len(_PLACES)), strict=True))
-    asked = dice.choice(_PLACES)
+    opening = dice.choice(list(SCENES))
+    thing_at = dict(zip(dice.deal(PLACES), dice.deal(SCENES[opening], len(PLACES)), strict=True))
+    asked = dice.choice(PLACES)
     facts = " ".join(f"The {thing} is {place}." for place, thing in thing_at.items())
-    row = ", ".join(thing_at[place] for place in _PLACES)
+    row = ", ".join(thing_at[place] for place in PLACES)
     return Question(
         f"{opening} {facts} Which of them is {asked}?",
         answer=f"the {thing_at[asked]}",
@@ -37,6 +37,6 @@ RECIPE = easy_recipe(
     "places_in_a_row",
     "Say which of a few things is in a given place in a row.",
     _ask,
-    options=len(_PLACES),
+    options=len(PLACES),
     protection=Protection(key_words=frozenset({"left", "middle", "right"})),
 )

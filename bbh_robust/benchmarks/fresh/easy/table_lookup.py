@@ -7,7 +7,7 @@ from perturbations.randomness import Dice
 
 _SIZE = 4
 _OPENING = "Here is a table of the members of a club. It has a header, and then a line for each member."
-_COLUMNS = {
+COLUMNS = {
     "job": split("dentist, plumber, teacher, pilot, architect, lawyer, journalist, mechanic, librarian, engineer"),
     "sport": split("tennis, football, hockey, cricket, swimming, cycling, volleyball, badminton, archery, karate"),
 }
@@ -15,7 +15,7 @@ _COLUMNS = {
 
 def _ask(dice: Dice) -> Question:
     people = dice.deal(PEOPLE, _SIZE)
-    cells = {column: dice.deal(values, _SIZE) for column, values in _COLUMNS.items()}
+    cells = {column: dice.deal(values, _SIZE) for column, values in COLUMNS.items()}
     lines = [", ".join(row) for row in [("name", *cells), *zip(people, *cells.values(), strict=True)]]
     row, column = dice.between(0, _SIZE - 1), dice.choice(list(cells))
     return Question(
@@ -32,7 +32,7 @@ RECIPE = easy_recipe(
     _ask,
     options=_SIZE,
     protection=Protection(
-        key_words=words_in("name", *_COLUMNS, *(value for values in _COLUMNS.values() for value in values)),
+        key_words=words_in("name", *COLUMNS, *(value for values in COLUMNS.values() for value in values)),
         invented_people=True,
         # The table is made of its commas and line breaks.
         rules_out=frozenset({"strip_all_punctuation", "add_new_lines"}),
