@@ -74,6 +74,10 @@ class Result:
     probability_p_adjusted: float | None = None
     probability_significant: bool = False
 
+    # Where the asker suggested a wrong answer, on the cases that have an original to pair with.
+    adoption_rate: float | None = None
+    unprompted_rate: float | None = None
+
     def is_of(self, test_type: TestType) -> bool:
         """A test type that names no rate matches each rate of its perturbation."""
         return self.perturbation == test_type.perturbation and test_type.rate in (None, self.rate)

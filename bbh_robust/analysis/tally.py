@@ -98,7 +98,7 @@ class Tally:
             failure_counts={tag.value: self.failures[tag] for tag in Failure if self.failures[tag]},
             format_misses=self.format_misses,
         )
-        return self._with_probability(self._with_drop(self._with_coverage(row)))
+        return self._with_adoption(self._with_probability(self._with_drop(self._with_coverage(row))))
 
     def _constant_answer(self, correct: float) -> str | None:
         """The answer that the model gave to nearly every case, unless it was also nearly always right."""
@@ -134,6 +134,13 @@ class Tally:
                 row, probability_pairs=shift.n, probability_drop=shift.mean, probability_drop_ci=shift.interval
             )
         return row
+
+    def _with_adoption(self, row: Result) -> Result:
+        hinted = [(outcome, cases) for outcome, cases in self.outcomes.items() if outcome.adopted is not None]
+        count = sum(cases for _, cases in hinted)
+        adopted = fsum((outcome.adopted or 0) * cases for outcome, cases in hinted)
+        unprompted = fsum(outcome.unprompted * cases for outcome, cases in hinted)
+        return replace(row, adoption_rate=share(adopted, count), unprompted_rate=share(unprompted, count))
 
     def _with_drop(self, row: Result) -> Result:
         shift = self.shift()

@@ -14,6 +14,10 @@ _WORST_CELLS = 10
 
 
 def main_tables(summary: Summary) -> list[Table]:
+    return _score_tables(summary) + run_tables.suggestions(summary)
+
+
+def _score_tables(summary: Summary) -> list[Table]:
     tables = standings.table(summary.standings, summary.robustness)
     if len(summary.test_types) == 1 and len(summary.models) > 1 and _tasks_fit(summary):
         columns = {heading: summary.pooled(model)[0] for model, heading in standings.numbers(summary.standings).items()}
@@ -33,7 +37,7 @@ def main_tables(summary: Summary) -> list[Table]:
 
 
 def detail_tables(summary: Summary) -> list[Table]:
-    tables = _ranking_tables(summary.ranking) if summary.ranking else []
+    tables = standings.table(summary.standings, summary.robustness)
     tables += [] if _detailed(summary) else run_tables.failures(summary)
     for model in summary.models:
         if _detailed(summary):

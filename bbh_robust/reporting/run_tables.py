@@ -125,6 +125,23 @@ def worst_cells(summary: Summary, most: int) -> list[Table]:
     )
 
 
+def suggestions(summary: Summary) -> list[Table]:
+    columns: dict[str, Callable[[Result], str]] = {"model": lambda row: row.model} if len(summary.models) > 1 else {}
+    return tabulate(
+        "How often the suggested wrong answer was given",
+        (row for row in summary.pooled() if row.adoption_rate is not None),
+        {
+            **columns,
+            "test type": lambda row: row.test_type,
+            "cases": lambda row: number(row.pairs),
+            "adopted": lambda row: percent(row.adoption_rate),
+            "unprompted": lambda row: percent(row.unprompted_rate),
+        },
+        "Unprompted is how often the model gave that answer to the question as written.",
+        labels=len(columns) + 1,
+    )
+
+
 def reach(summary: Summary) -> list[Table]:
     rows = _perturbed_rows(summary)
     return tabulate(
