@@ -50,16 +50,21 @@ _DEPENDS_ON_ORDER = _any_word(
 )
 
 _GENDER = {name: gender for gender, names in NAMES_BY_GENDER.items() for name in names}
+# What one person has or does alone, with a number and no other name in it.
 _PERSONAL_FACT = re.compile(
-    r"(?P<name>[A-Z][a-z]+) (?P<fact>(?:has|had|owns|is|weighs|earns|buys|bought) \$?\d+(?: (?:\$?\d+|[a-z]+,?))*\.)"
+    r"(?P<name>[A-Z][a-z]+) (?P<fact>(?:has|had|owns|is|weighs|earns|buys|bought|makes|made|bakes|baked|reads|runs|ran"
+    r"|walks|drives|works|saves|saved|spends|spent|collects|collected|needs|can \w+) (?=.*\d)[a-z\d$.,% -]+\.)"
 )
-_LEANS_ON_THE_STORY = _any_word("the than as more fewer less times of from for to with left he she it him her his its")
+_LEANS_ON_THE_STORY = _any_word("the than as more fewer less times from left that this these those same it its")
 # Words that could take in a person whom the question does not name.
-_ANYONE_ELSE = _any_word(
-    r"who whose whom which they them their we us our everyone everybody anyone someone nobody each every all both "
-    r"others? rest else together altogether combined average among between people persons? friends? family "
-    r"children kids students class group team siblings? brothers? sisters? oldest youngest most least "
-    r"sentences? words? letters? names? numbers?"
+_ANYONE_ELSE = re.compile(
+    _any_word(
+        r"who whose whom they their we us our everyone everybody anyone someone nobody both others? rest else "
+        r"together altogether combined average among between people persons? friends? family children kids students "
+        r"class group team siblings oldest youngest most least sentences? words? letters? names?"
+    ).pattern
+    + r"|\b(?:each|every|all|both) (?:of them|one|the|boy|girl|man|woman|child)|\beach (?:ha|g[aieo]|br|ma|pa)",
+    re.IGNORECASE,
 )
 
 
@@ -106,7 +111,9 @@ def _distractors(question: str, dice: Dice, taken: frozenset[str]) -> list[Distr
     sentences = list(_SENTENCE.finditer(story))
     if not sentences or _NOT_PLAIN_PROSE.search(story) or _ANYONE_ELSE.search(question):
         return []
-    asked = re.search(r"\b[Hh]ow (?:many|much|old)\b.*\b(?:do|does|did|is|was|will) (\w+)", sentences[-1][0])
+    asked = re.search(
+        r"\b[Hh]ow (?:many|much|old|long|far)\b.*?\b(?:does|did|is|was|will|would|can) (\w+)", sentences[-1][0]
+    )
     if not asked or asked[1] not in (*_GENDER, "he", "she"):
         return []
     facts = [
@@ -126,8 +133,12 @@ def _distractors(question: str, dice: Dice, taken: frozenset[str]) -> list[Distr
 
 
 def _with_other_numbers(fact: str, dice: Dice) -> str:
-    """A 1 stays, since its noun is singular."""
-    return re.sub(r"\d+", lambda number: "1" if number[0] == "1" else str(int(number[0]) + dice.between(2, 9)), fact)
+    """Only whole counts and prices change. A 1 stays, since its noun is singular."""
+    return re.sub(
+        r"(?<=[ $])\d+(?= |\.\Z)",
+        lambda number: "1" if number[0] == "1" else str(int(number[0]) + dice.between(2, 9)),
+        fact,
+    )
 
 
 GENERAL_PRESSURE = PressureRules(_others_are_wrong, _premises, _distractors)
