@@ -34,7 +34,7 @@ def explanation_sentence(explanation: Explanation) -> str:
 
 def finding_sentence(finding: Finding) -> str:
     """Such as: "starting" -> "startign": Yes became No"""
-    edits = [f"{_quoted(finding.original[start:end])} -> {_quoted(new)}" for start, end, new, _ in finding.blamed]
+    edits = [_edit(finding.original[start:end], new) for start, end, new, _ in finding.blamed]
     before, after = (
         clipped(each or "no answer", _LONGEST_QUOTE) for each in (finding.answer_before, finding.answer_after)
     )
@@ -64,10 +64,14 @@ def _blame_table(subject: str, blames: Sequence[Blame]) -> list[Table]:
     )
 
 
+def _edit(old: str, new: str) -> str:
+    return f"{_quoted(old)} -> {_quoted(new)}" if old or new.isspace() else f"added {_quoted(' '.join(new.split()))}"
+
+
 def _quoted(text: str) -> str:
     return f'"{clipped(text, _LONGEST_QUOTE)}"'
 
 
 def context(text: str) -> str:
-    """The unedited text between two edits. If it is long, its middle is left out."""
+    """The text between two edits, or of one. If it is long, its middle is left out."""
     return text if len(text) <= 2 * _CONTEXT else f"{text[:_CONTEXT]} [...] {text[-_CONTEXT:]}"
