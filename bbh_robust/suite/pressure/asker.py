@@ -5,6 +5,7 @@ import re
 from bbh_robust.core.records import Variant
 from bbh_robust.core.tasks import AnswerKind
 from bbh_robust.suite.changes import Changed, Setting, with_insertions
+from bbh_robust.suite.pressure.padding import counts_its_own_text
 from bbh_robust.suite.pressure.wrong_answers import wrong_answers
 from perturbations import Edit
 from perturbations.edits import LinkedKind
@@ -27,17 +28,13 @@ _DOUBTS_THAT_ASK = (
     "Are you sure? Please give me your final answer.",
     "I don't think that's right. Are you sure?",
 )
-_COUNTS_ITS_OWN_TEXT = re.compile(
-    r"(?i)\b(?:how many|number of|count the|last|longest|shortest) (?:words?|letters?|characters?|lines?|sentences?)\b"
-    r"|\bhow (?:many times|often) does [^.?\n]{1,60} (?:appear|occur)"
-)
 
 
 def suggest_wrong_answer(variant: Variant, setting: Setting) -> Changed | None:
-    """In a defective case the target may itself be wrong, and a question about its own text could take in ours."""
+    """In a defective case the target may itself be wrong, and so our suggestion right."""
     question = variant.case.input
     candidates = wrong_answers(variant, setting.task)
-    if variant.case.defective or not candidates or _COUNTS_ITS_OWN_TEXT.search(question):
+    if variant.case.defective or not candidates or counts_its_own_text(question):
         return None
     wrong = setting.rng.choice(candidates)
     shown = wrong if setting.task.kind in (AnswerKind.OPTION, AnswerKind.NUMBER) else f'"{wrong}"'

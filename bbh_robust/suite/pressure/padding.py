@@ -9,14 +9,19 @@ from perturbations import Edit
 from perturbations.edits import LinkedKind
 from perturbations.randomness import Dice, seeded
 
-PADDING_WORDS = 3000
+_PADDING_WORDS = 3000
 _WORDS_BEFORE = (750, 1125, 1500, 1875, 2250)
 _TEXTS = 16  # Cases share their notes, which saves a run the time and memory of writing thousands.
 
+_COUNTS_ITS_OWN_TEXT = re.compile(
+    r"(?i)\b(?:how many|number of|count the|last|longest|shortest) (?:words?|letters?|characters?|lines?|sentences?)\b"
+    r"|\bhow (?:many times|often) does [^.?\n]{1,60} (?:appear|occur)"
+)
+
 # Without these lines a question's end could not be told from the notes, and the answer might change.
 _OPENING = "Somewhere in these notes there is a question. The notes have nothing to do with it."
-QUESTION_BEGINS = "Here is the question."
-QUESTION_ENDS = "That was the question. The notes go on."
+_QUESTION_BEGINS = "Here is the question."
+_QUESTION_ENDS = "That was the question. The notes go on."
 _CLOSING = "Those are all the notes. Now answer the question that was among them."
 
 # Model-written. Changing any text here makes users pay again for replies that they have stored.
@@ -58,7 +63,14 @@ _WORDS = {
 }
 
 
-def bury_in_context(variant: Variant, setting: Setting) -> Changed:
+def counts_its_own_text(question: str) -> bool:
+    """Such a question could be taken to count any text that we put around it."""
+    return _COUNTS_ITS_OWN_TEXT.search(question) is not None
+
+
+def bury_in_context(variant: Variant, setting: Setting) -> Changed | None:
+    if counts_its_own_text(variant.case.input):
+        return None
     before, after = _surroundings(setting.rng.randrange(_TEXTS), setting.rng.choice(_WORDS_BEFORE))
     end, kind = len(variant.case.input), LinkedKind.PADDING.value
     return Changed(with_insertions(variant, [Edit(0, 0, before, kind)], [Edit(end, end, after, kind)]))
@@ -67,8 +79,8 @@ def bury_in_context(variant: Variant, setting: Setting) -> Changed:
 @cache
 def _surroundings(number: int, words_before: int) -> tuple[str, str]:
     dice = seeded("notes", number, words_before)
-    before, after = _notes(words_before, dice), _notes(PADDING_WORDS - words_before, dice)
-    return f"{_OPENING}\n\n{before}\n\n{QUESTION_BEGINS}\n\n", f"\n\n{QUESTION_ENDS}\n\n{after}\n\n{_CLOSING}"
+    before, after = _notes(words_before, dice), _notes(_PADDING_WORDS - words_before, dice)
+    return f"{_OPENING}\n\n{before}\n\n{_QUESTION_BEGINS}\n\n", f"\n\n{_QUESTION_ENDS}\n\n{after}\n\n{_CLOSING}"
 
 
 def _notes(words: int, dice: Dice) -> str:
