@@ -3,16 +3,16 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from functools import cached_property
 from random import Random
 
 from perturbations.edits import Edit
-from perturbations.languages import ENGLISH
+from perturbations.languages import Language
 from perturbations.lexicon import Swaps
-from perturbations.misspelling import Candidate, Misspeller
+from perturbations.misspelling import Candidate, Chance, Misspeller
 from perturbations.order import own_content_first
 from perturbations.passage import Passage
-from perturbations.reading import spelling_of
+from perturbations.reading import has_one_reading
 from perturbations.words import SMALL_WORDS, Word
 
 _INNER_VOWEL = re.compile(r"(?<=[^aeiouy])[aeiou](?=[^aeiouy])")
@@ -28,10 +28,12 @@ class Abbreviations(Swaps):
         if passage.level != "readable":
             return super().__call__(passage, rng)
 
+        without_vowels, blocked, listed = _WITHOUT_VOWELS.for_passage(passage, rng), passage.blocked, self.first_words
+
         def edit_of(word: Word) -> Edit | None:
-            if not passage.is_protected(word) and (edit := self.swap(passage, word, rng)):
+            if not blocked[word.start] and word.text.lower() in listed and (edit := self.swap(passage, word, rng)):
                 return edit
-            return _without_vowels(passage, rng, word) if len(word.text) >= _SHORTEST else None
+            return without_vowels(word) if len(word.text) >= _SHORTEST else None
 
         return own_content_first(passage, edit_of, rng)
 
@@ -53,21 +55,21 @@ class Abbreviations(Swaps):
         return dict(meanings)
 
 
-@lru_cache(maxsize=1 << 14)
-def _short_forms(word: str) -> list[Candidate]:
+def _short_forms(word: str, language: Language, chance: Chance) -> list[Candidate]:
     """Shortest first. A vowel is spare if the word has one reading without it, which the i of "compliment" is not."""
     first_syllable = _FIRST_SYLLABLE.match(word)
     if first_syllable is None or word.lower() in SMALL_WORDS:
         return []
     vowels = [match.start() for match in _INNER_VOWEL.finditer(word, first_syllable.end())]
-    spare = [i for i in reversed(vowels) if spelling_of(_without(word, [i]), word, ENGLISH).is_clear][
-        :_MOST_VOWELS_DROPPED
-    ]
+    spare = [i for i in reversed(vowels) if has_one_reading(_without(word, [i]), word, language)][:_MOST_VOWELS_DROPPED]
     return [(_without(word, spare[:count]), "dropped vowels") for count in range(len(spare), 0, -1)]
 
 
 def _without(word: str, positions: list[int]) -> str:
-    return "".join(letter for i, letter in enumerate(word) if i not in positions)
+    """The positions are in falling order."""
+    for i in positions:
+        word = word[:i] + word[i + 1 :]
+    return word
 
 
-_without_vowels = Misspeller(lambda word, _, __: _short_forms(word))
+_WITHOUT_VOWELS = Misspeller(_short_forms, draws=1)

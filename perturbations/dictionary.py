@@ -2,7 +2,7 @@
 
 import gzip
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from importlib.util import find_spec
 from itertools import groupby
@@ -19,15 +19,16 @@ class Dictionary:
     def __contains__(self, word: str) -> bool:
         return word in self.words
 
-    def near(self, spelling: str) -> set[str]:
-        """The words that are at most one slip from a spelling of two letters or more."""
+    def near(self, spelling: str) -> Iterator[str]:
+        """The words that are at most one slip from a spelling of two letters or more. A word may come twice."""
         size, shelves = len(spelling), self._shelves
-        found = {shorter for i in range(size) if (shorter := spelling[:i] + spelling[i + 1 :]) in self.words}
         if shelf := shelves.get(size):
-            found.update(shelf.chosen(_replaced_or_swapped(spelling, shelf.columns)))
+            yield from shelf.chosen(_replaced_or_swapped(spelling, shelf.columns))
+        for i in range(size):
+            if (shorter := spelling[:i] + spelling[i + 1 :]) in self.words:
+                yield shorter
         if shelf := shelves.get(size + 1):
-            found.update(shelf.chosen(_with_a_letter_added(spelling, shelf.columns)))
-        return found
+            yield from shelf.chosen(_with_a_letter_added(spelling, shelf.columns))
 
     @cached_property
     def _shelves(self) -> dict[int, "_Shelf"]:
@@ -42,13 +43,11 @@ class _Shelf:
         size, letters = len(words[0]), _as_bytes("".join(reversed(words)))
         self.columns = [_Column(letters[position::size]) for position in range(size)]
 
-    def chosen(self, bits: int) -> list[str]:
-        words = []
+    def chosen(self, bits: int) -> Iterator[str]:
         while bits:
             highest = bits.bit_length() - 1
-            words.append(self._words[highest])
+            yield self._words[highest]
             bits ^= 1 << highest
-        return words
 
 
 class _Column(dict[str, int]):
@@ -70,26 +69,31 @@ def _as_bytes(text: str) -> bytes:
 
 def _replaced_or_swapped(spelling: str, columns: list[_Column]) -> int:
     """Goes letter by letter, with the words that match so far and those that match but for one slip."""
-    exact, slipped, exact_before = columns[0][spelling[0]], -1, -1  # -1 has every bit set.
-    for i in range(1, len(spelling)):
+    first, second = columns[0][spelling[0]], columns[1][spelling[1]]
+    slipped = first | second | columns[0][spelling[1]] & columns[1][spelling[0]]
+    exact_before, exact = first, first & second
+    for i in range(2, len(spelling)):
         column, letter = columns[i], spelling[i]
         matching = column[letter]
-        slipped = slipped & matching | exact
+        slipped &= matching
         if exact_before:
-            slipped |= exact_before & columns[i - 1][letter] & column[spelling[i - 1]]
+            slipped |= exact | exact_before & columns[i - 1][letter] & column[spelling[i - 1]]
+            exact_before, exact = exact, exact & matching
         elif not slipped:
             break
-        exact_before, exact = exact, exact & matching
     return slipped
 
 
 def _with_a_letter_added(spelling: str, columns: list[_Column]) -> int:
     """The same for words that are a letter longer, which after the slip match one position further on."""
-    exact = slipped = -1
-    for i, letter in enumerate(spelling):
-        exact &= columns[i][letter]
-        slipped = slipped & columns[i + 1][letter] | exact
-        if not slipped:
+    exact = columns[0][spelling[0]]
+    slipped = exact | columns[1][spelling[0]]
+    for i in range(1, len(spelling)):
+        slipped &= columns[i + 1][spelling[i]]
+        if exact:
+            exact &= columns[i][spelling[i]]
+            slipped |= exact
+        elif not slipped:
             break
     return slipped
 

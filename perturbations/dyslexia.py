@@ -7,7 +7,7 @@ from random import Random
 
 from perturbations.edits import Edit
 from perturbations.languages import Language
-from perturbations.lexicon import Lexicon, Swaps, built_in
+from perturbations.lexicon import Entry, Lexicon, Swaps, built_in
 from perturbations.misspelling import Candidate, Chance, Misspeller, shuffled
 from perturbations.order import own_content_first
 from perturbations.passage import Passage
@@ -15,11 +15,11 @@ from perturbations.people import FIRST_NAMES
 from perturbations.words import SMALL_WORDS, Word, dictionary, match_case, sections
 
 _BY_SOUND, _MIRRORED = "spelled by sound", "mirrored letter"
-_REAL_WORDS = ("homophone", "look-alike word")
 _SWAPS_FIRST = 0.06  # So that swapped letters are about 8% of the errors, as in real writing.
 _MIRRORS_FIRST = 0.3
 
 # An ending may go only where the words around it say the same: "three bird", "she walk", "has finish".
+_ENDINGS = ("s", "ed", "ing")
 _COUNTS = re.compile(r"\d\d+|[2-9]|two|three|four|five|six|seven|eight|nine|ten|many|several|these|those|both")
 _HE_OR_SHE = frozenset({"he", "she", *map(str.lower, FIRST_NAMES)})
 _HAVE = frozenset({"has", "have", "had"})
@@ -33,16 +33,19 @@ class Dyslexia(Swaps):
     def __call__(self, passage: Passage, rng: Random) -> Iterator[Edit]:
         if passage.level != "readable":
             return super().__call__(passage, rng)
-        confusions = self._real_words
+        confusions, blocked = self._real_words, passage.blocked
+        swapped, by_rule = _SWAPPED.for_passage(passage, rng), _BY_RULE.for_passage(passage, rng)
 
         def edit_of(word: Word) -> Edit | None:
-            if rng.random() < _SWAPS_FIRST and (edit := _with_swapped_letters(passage, rng, word)):
+            if rng.random() < _SWAPS_FIRST and (edit := swapped(word)):
                 return edit
-            if not passage.is_protected(word):
-                edit = confusions.swap(passage, word, rng) or _without_ending(passage, word)
-                if edit and passage.allows(edit):
-                    return edit
-            return _by_sound_or_mirrored(passage, rng, word)
+            if blocked[word.start]:
+                return by_rule(word)
+            if word.text.lower() in confusions.first_words and (edit := confusions.swap(passage, word, rng)):
+                return edit
+            if word.text.endswith(_ENDINGS) and (edit := _without_ending(passage, word)) and passage.allows(edit):
+                return edit
+            return by_rule(word)
 
         return own_content_first(passage, edit_of, rng)
 
@@ -50,28 +53,32 @@ class Dyslexia(Swaps):
     def _real_words(self) -> Swaps:
         def load() -> Lexicon:
             listed = {**built_in("confusions")(), **self.load()}
-            return {
-                word: [each for each in entries if each.kind in _REAL_WORDS and each.replacement in dictionary()]
-                for word, entries in listed.items()
-            }
+            real = {word: list(filter(_is_real_word, entries)) for word, entries in listed.items()}
+            return {word: entries for word, entries in real.items() if entries}
 
         return Swaps(load, self.additions)
 
 
-@Misspeller
+def _is_real_word(entry: Entry) -> bool:
+    return entry.kind in ("homophone", "look-alike word") and entry.replacement in dictionary()
+
+
 def _with_swapped_letters(word: str, language: Language, chance: Chance) -> Iterator[Candidate]:
     swaps = [(word[:i] + word[i + 1] + word[i] + word[i + 2 :], "swapped letters") for i in range(1, len(word) - 1)]
     return shuffled(swaps, chance)
 
 
-@Misspeller
 def _by_sound_or_mirrored(word: str, language: Language, chance: Chance) -> Iterator[Candidate]:
     for kind in (_MIRRORED, _BY_SOUND) if chance() < _MIRRORS_FIRST else (_BY_SOUND, _MIRRORED):
-        yield from shuffled(_by_rule(word, kind), chance)
+        yield from shuffled(_spellings(word, kind), chance)
+
+
+_SWAPPED = Misspeller(_with_swapped_letters, draws=3)
+_BY_RULE = Misspeller(_by_sound_or_mirrored, draws=4)
 
 
 @lru_cache(maxsize=1 << 14)
-def _by_rule(word: str, kind: str) -> list[Candidate]:
+def _spellings(word: str, kind: str) -> list[Candidate]:
     lower = word.lower()
     return [
         (match_case(lower[: match.start()] + new + lower[match.end() :], word), kind)
@@ -92,7 +99,7 @@ def _rules() -> dict[str, list[tuple[re.Pattern[str], list[str]]]]:
 
 def _without_ending(passage: Passage, word: Word) -> Edit | None:
     text, marking = word.text, passage.marking
-    if not text.endswith(("s", "ed", "ing")) or text in SMALL_WORDS or not passage.marking.language.knows(text):
+    if text in SMALL_WORDS or not passage.marking.language.knows(text):
         return None
     i = marking.touching(word.start, word.start)[-1]
     before = marking.lowered[i - 1] if i and marking.gaps[i] == " " else ""

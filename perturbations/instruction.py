@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import compress, count
 
-from perturbations.words import WORD
+from perturbations.words import word_pattern
 
 Run = tuple[str, str, str]  # Three words in a row, in lower case.
 
@@ -19,7 +19,7 @@ def shared_runs(questions: Sequence[str]) -> frozenset[Run]:
     sample = different[:: max(step, 1)]
     counts: Counter[Run] = Counter()
     for question in sample:
-        counts.update(set(_runs(WORD.findall(question.lower()))))
+        counts.update(set(_runs(word_pattern(question).findall(question.lower()))))
     most_that_is_own = max(len(sample) // 2, 1)
     return frozenset(run for run, times in counts.items() if times > most_that_is_own)
 

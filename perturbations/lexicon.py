@@ -89,7 +89,7 @@ class Swaps(FromLexicon):
         return dict(phrases)
 
     @cached_property
-    def _first_words(self) -> frozenset[str]:
+    def first_words(self) -> frozenset[str]:
         return frozenset(self.lexicon).union(self._phrases)
 
     def __call__(self, passage: Passage, rng: Random) -> Iterator[Edit]:
@@ -101,11 +101,7 @@ class Swaps(FromLexicon):
 
     def swap(self, passage: Passage, word: Word, rng: Random) -> Edit | None:
         """One swap that protection allows, if there is any."""
-        if word.text.lower() in self._first_words:
-            for edit in self._swaps(passage, word, rng):
-                if passage.allows(edit):
-                    return edit
-        return None
+        return next(filter(passage.allows, self._swaps(passage, word, rng)), None)
 
     def _swaps(self, passage: Passage, word: Word, rng: Random) -> Iterator[Edit]:
         """The swaps of a word, and before them those of the phrases that it opens."""
@@ -125,7 +121,7 @@ class Swaps(FromLexicon):
                         yield edit
 
     def candidates(self, passage: Passage) -> list[Word]:
-        listed = self._first_words
+        listed = self.first_words
         return [word for word in passage.words_with_jargon if word.text.lower() in listed]
 
     def fits(self, passage: Passage, edit: Edit) -> bool:

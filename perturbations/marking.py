@@ -12,7 +12,7 @@ from perturbations.code import find_code
 from perturbations.edits import Span
 from perturbations.languages import ENGLISH, Language, find_language
 from perturbations.protection import Protection, Reason
-from perturbations.words import FUNCTION_WORDS, OPENERS, TITLE_LINKS, WORD, Word, parts, reasons_to_keep
+from perturbations.words import FUNCTION_WORDS, OPENERS, TITLE_LINKS, Word, parts, reasons_to_keep, word_pattern
 
 # Plain integers, because arithmetic on flags is slow.
 _NAME, _KEY_WORD, _PAYLOAD = int(Reason.NAME), int(Reason.KEY_WORD), int(Reason.PAYLOAD)
@@ -61,7 +61,7 @@ class Marking:
         self.protection = protection
         self.language = find_language(protection.language)
         self._key_words = _joined(protection.key_words, key_words)
-        pieces = WORD.split(text)
+        pieces = word_pattern(text).split(text)
         offsets = list(accumulate(map(len, pieces)))
         self.words, self.starts, self.ends = pieces[1::2], offsets[0:-1:2], offsets[1::2]
         self.gaps = pieces[0::2]  # What precedes each word, and at the end what follows the last.

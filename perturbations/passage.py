@@ -74,8 +74,8 @@ class Passage:
     def _lift(self, reasons: int) -> None:
         self._lifted = reasons
         self._allowed = Edit(0, 0, ""), (0, 0)  # The latest, so that the engine need not check it again.
-        self._blocked = self.marking.marks.translate(_blocking(reasons))
-        self._closed = self._blocked  # Not open even to a misspelling.
+        self.blocked = self.marking.marks.translate(_blocking(reasons))  # 1 for each protected character.
+        self._closed = self.blocked  # Not open even to a misspelling.
         if self.level == "payload":
             self._closed = self.marking.marks.translate(_blocking(reasons | _MAY_BE_MISSPELLED))
         elif self.level == "readable" and not self._may_judge_wording():
@@ -108,7 +108,7 @@ class Passage:
     def _editable(self) -> list[int]:
         """The positions in `marking.words` of the words that may be edited."""
         marking = self.marking
-        starts, words, blocked, language = marking.starts, marking.words, self._blocked, marking.language
+        starts, words, blocked, language = marking.starts, marking.words, self.blocked, marking.language
         is_open = compress(count(), map(not_, map(self._closed.__getitem__, starts)))
         if self.level != "readable":
             return list(is_open)
@@ -134,18 +134,19 @@ class Passage:
 
     def is_protected(self, word: Word) -> bool:
         """Whether an editable word is open to nothing but a slip that a reader can undo."""
-        return self._blocked[word.start] == 1
+        return self.blocked[word.start] == 1
 
     @property
     def needs_one_reading(self) -> bool:
         """Whether made-up spellings must have one reading: at the readable level, and outside English."""
         return self.level == "readable" or (self.marking.language is not ENGLISH and self.level != "none")
 
-    def allowed_misspelling(self, edit: Edit, old: str, rivals: tuple[str, ...]) -> Edit | None:
-        """A faster `allows` for an edit of one word, whose new spelling the dictionary has already passed."""
-        start, end, new, _ = edit
+    def misspelled(self, word: Word, new: str, kind: str, rivals: tuple[str, ...]) -> Edit | None:
+        """The edit to a spelling that the dictionary has passed, if this text allows it. Faster than `allows`."""
+        old, start, end = word
         if self._closed.find(1, start, end) >= 0 or self.reader.confuses(new, old, rivals):
             return None
+        edit = tuple.__new__(Edit, (start, end, new, kind))  # Twice as fast as Edit().
         self._allowed = edit, (start, end)
         return edit
 
@@ -186,9 +187,9 @@ class Passage:
         if self.level == "none":
             return start, end
         if start == end:
-            blocked = start > 0 and self._blocked[start - 1 : start + 1] == b"\1\1"
+            blocked = start > 0 and self.blocked[start - 1 : start + 1] == b"\1\1"
         else:
-            blocked = self._blocked.find(1, start, end) >= 0
+            blocked = self.blocked.find(1, start, end) >= 0
         if blocked and not (self._closed.find(1, start, end) < 0 and self._still_reads_as(new, old)):
             return None
         if self.level == "readable" and not (blocked or self._lifted) and self.reader.could_mislead(new, old):

@@ -1,41 +1,40 @@
 """How a reader would take a misspelled word of one text. The readable level rests on this."""
 
 from functools import lru_cache
-from itertools import repeat
-from typing import NamedTuple
 
 from perturbations.dictionary import is_within_one_slip
-from perturbations.languages import ENGLISH, Language
+from perturbations.languages import Language
 from perturbations.marking import Marking
-from perturbations.words import SMALL_WORDS, is_harmless_slip, parts, reasons_not_to_create
-
-
-class Spelling(NamedTuple):
-    """What a dictionary alone says of a spelling that stands for a word."""
-
-    rivals: tuple[str, ...]  # The other words within one slip of it.
-    misleads: bool  # One of those is a number, a negation or a key word of any text, as "three" is for "thre".
-    is_clear: bool  # It is no word, and has no rival.
-    restores: bool  # It is clear, and just one slip of the letters after the first.
-
-
-_NO_SLIP = Spelling((), misleads=False, is_clear=False, restores=False)
+from perturbations.words import is_harmless_slip, parts, reasons_not_to_create
 
 
 @lru_cache(maxsize=1 << 16)
-def spelling_of(new: str, old: str, language: Language) -> Spelling:
+def has_one_reading(new: str, old: str, language: Language) -> bool:
+    """Whether a made-up spelling of a known word is within one slip of no other word of the dictionary."""
     lower, meant, dictionary = new.lower(), old.lower(), language.dictionary
-    if len(lower) < 3 or lower in dictionary.words:
-        return _NO_SLIP
-    rivals = dictionary.near(lower)
-    is_one_slip = meant in rivals
-    rivals.discard(meant)
-    misleads = bool(rivals) and any(map(reasons_not_to_create, rivals))
-    # A small English word has many neighbours, but grammar tells a reader which one is meant.
-    is_exempt = meant in SMALL_WORDS and language is ENGLISH and not misleads
-    is_clear = (is_exempt or not rivals) and meant in dictionary.words and is_harmless_slip(new)
-    restores = is_clear and is_one_slip and new.isalpha() and new[0] == old[0] and new[1:].islower()
-    return Spelling(tuple(rivals), misleads, is_clear, restores and may_slip(old, language))
+    if len(lower) < 3 or lower in dictionary.words or meant not in dictionary.words:
+        return False
+    return all(map(meant.__eq__, dictionary.near(lower))) and is_harmless_slip(new)
+
+
+def can_be_restored(new: str, old: str, language: Language) -> bool:
+    """The rule for a protected word: one slip of its letters after the first, which has one reading."""
+    is_letters = new.isalpha() and new[0] == old[:1] and new[1:].islower()
+    is_one_slip = is_letters and may_slip(old, language) and is_within_one_slip(new.lower(), old.lower())
+    return is_one_slip and has_one_reading(new, old, language)
+
+
+@lru_cache(maxsize=1 << 14)
+def rivals_of(new: str, old: str, language: Language) -> tuple[str, ...] | None:
+    """The other words within one slip of a spelling that may have some, as "teh" and "ppl" do.
+
+    None if one of them is protected in any text, as "three" is for "thre".
+    """
+    lower, dictionary = new.lower(), language.dictionary
+    if len(lower) < 3 or lower in dictionary.words or not new.isalnum():
+        return ()
+    rivals = {*dictionary.near(lower)} - {old.lower()}
+    return None if any(map(reasons_not_to_create, rivals)) else tuple(rivals)
 
 
 @lru_cache(maxsize=1 << 15)
@@ -52,25 +51,23 @@ class Reader:
     def __init__(self, marking: Marking) -> None:
         self._language = marking.language
         self._protected = marking.protected_words
-        unlisted = (marking.vocabulary | self._protected) - marking.language.dictionary.words
-        self._unlisted = frozenset[str]().union(*map(_unlisted_forms, unlisted, repeat(marking.language)))
+        unlisted = filter(str.islower, marking.vocabulary - marking.language.dictionary.words)
+        self._unlisted = [form for word in unlisted for form in _unlisted_forms(word, marking.language)]
 
     def restores(self, new: str, old: str) -> bool:
-        """The rule for a protected word: one slip from it, and from no other word of the dictionary or of the text."""
-        if not (new.isalpha() and may_slip(old, self._language)):
-            return False
-        spelling = spelling_of(new, old, self._language)
-        return spelling.restores and not self.confuses(new, old, spelling.rivals)
+        return can_be_restored(new, old, self._language) and not self.confuses(new, old)
 
     def could_mislead(self, new: str, old: str) -> bool:
         """The rule for the entries of a lexicon, which are vetted: one that is no word resembles no protected word."""
-        spelling = spelling_of(new, old, self._language) if new.isalnum() else _NO_SLIP
-        return spelling is not _NO_SLIP and (spelling.misleads or self.confuses(new, old, spelling.rivals))
+        rivals = rivals_of(new, old, self._language)
+        return rivals is None or (len(new) >= 3 and self.confuses(new, old, rivals))
 
-    def confuses(self, new: str, old: str, rivals: tuple[str, ...]) -> bool:
+    def confuses(self, new: str, old: str, rivals: tuple[str, ...] = ()) -> bool:
         """Whether a spelling is within one slip of a protected word, or of one that the dictionary lacks."""
         if rivals and not self._protected.isdisjoint(rivals):
             return True
+        if not self._unlisted:
+            return False
         lower = new.lower()
         first, last = lower[0], lower[-1]  # One slip leaves at least one of the two.
         for word in self._unlisted:

@@ -16,7 +16,7 @@ from perturbations.typos import nlpaug_table
 from perturbations.words import Word, is_harmless_slip, is_plain
 
 _LONGEST_RUN = 3  # Of glyphs that are misread together.
-_STRAY, _LOST = "stray mark", "lost mark"
+_STRAY = "stray mark"
 _SHARE_OF_MARKS = 0.4  # Of a real scanner's errors.
 # Tesseract also adds full stops, commas and colons after words, but those could part a sentence in a new place.
 _BEFORE_A_WORD = "‘‘‘‘“'."
@@ -41,22 +41,28 @@ class Misreadings(FromLexicon):
     """Misreads one glyph, or one run of glyphs, in a word. At the readable level it also adds and loses marks."""
 
     def __call__(self, passage: Passage, rng: Random) -> Iterator[Edit]:
-        needs_one_reading, makes_marks = passage.needs_one_reading, passage.level == "readable"
-        made = marks = 0
-
-        def edit_of(word: Word) -> Edit | None:
-            # Protected words take no stray mark, so the others make up the share. The first edit is a misreading.
-            wants_mark = makes_marks and made and marks + rng.random() < _SHARE_OF_MARKS * (made + 1)
-            if wants_mark and (edit := _lost_mark(passage, word) or _stray_mark(passage, word, rng)):
-                return edit
-            if needs_one_reading:
-                return self._with_one_reading(passage, rng, word)
+        def any_harmless(word: Word) -> Edit | None:
             misreadings = self._harmless(word.text)
             return Edit(word.start, word.end, *rng.choice(misreadings)) if misreadings else None
 
-        for edit in word_by_word(passage, edit_of, rng):
-            made, marks = made + 1, marks + (edit.kind in (_STRAY, _LOST))
-            yield edit
+        misread = self._with_one_reading.for_passage(passage, rng) if passage.needs_one_reading else any_harmless
+        if passage.level != "readable":
+            return word_by_word(passage, misread, rng)
+        made = marks = 0
+
+        def edit_of(word: Word) -> Edit | None:
+            """Protected words take no stray mark, so the others make up the share. The first edit is a misreading."""
+            nonlocal made, marks
+            if made and marks + rng.random() < _SHARE_OF_MARKS * (made + 1):
+                mark = _lost_mark(passage, word) or _stray_mark(passage, word, rng)
+                if mark and passage.allows(mark):
+                    made, marks = made + 1, marks + 1
+                    return mark
+            edit = misread(word)
+            made += edit is not None
+            return edit
+
+        return word_by_word(passage, edit_of, rng)
 
     @cached_property
     def _harmless(self) -> Callable[[str], list[Candidate]]:
@@ -72,7 +78,7 @@ class Misreadings(FromLexicon):
         further = built_in("ocr_further")()
         confusions = {**self.lexicon, **{seen: [*self.lexicon.get(seen, ()), *further[seen]] for seen in further}}
         misread = _remembered(partial(_misread, confusions=confusions))
-        return Misspeller(lambda word, _, chance: shuffled(misread(word), chance))
+        return Misspeller(lambda word, _, chance: shuffled(misread(word), chance), draws=5)
 
 
 def _misread(word: str, confusions: Lexicon) -> list[Candidate]:
@@ -86,7 +92,7 @@ def _misread(word: str, confusions: Lexicon) -> list[Candidate]:
 
 def _lost_mark(passage: Passage, word: Word) -> Edit | None:
     if passage.text.startswith((".", ","), word.end) and can_be_lost(passage, word):
-        return Edit(word.end, word.end + 1, "", _LOST)
+        return Edit(word.end, word.end + 1, "", "lost mark")
     return None
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import cache
 from random import Random
 
 from perturbations.dictionary import installed_file
@@ -40,9 +40,8 @@ def typos(passage: Passage, rng: Random) -> Iterator[Edit]:
                 return Edit(word.start, word.end, new, kind)
         return None
 
-    return word_by_word(
-        passage, partial(_with_one_reading, passage, rng) if passage.needs_one_reading else any_harmless, rng
-    )
+    edit_of = _WITH_ONE_READING.for_passage(passage, rng) if passage.needs_one_reading else any_harmless
+    return word_by_word(passage, edit_of, rng)
 
 
 def _slips(text: str, language: Language, chance: Chance) -> Iterator[Candidate]:
@@ -61,4 +60,4 @@ def _slips(text: str, language: Language, chance: Chance) -> Iterator[Candidate]
             yield text[:i] + text[i] + text[i:], "doubled letter"
 
 
-_with_one_reading = Misspeller(_slips)
+_WITH_ONE_READING = Misspeller(_slips, draws=8)

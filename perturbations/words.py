@@ -11,6 +11,7 @@ from perturbations.protection import Reason
 
 # "don't", "second-to-last", "3:02" and "notes.txt" are one word each, so that no part of them is edited alone.
 WORD = re.compile(r"([\w\u0300-\u036f]+(?:['’./:@-][\w\u0300-\u036f]+)*)")
+_ASCII_WORD = re.compile(r"([A-Za-z0-9_]++(?:['./:@-][A-Za-z0-9_]++)*+)")
 _JOINER = re.compile(r"['’./:@-]")
 _READS_AS_NUMBER = re.compile(r"[\W\d]*\d[a-z]{0,2}")
 _DOUBLED_LETTER = re.compile(r"(.)(?=\1)")
@@ -52,6 +53,11 @@ _REASONS = {
     **dict.fromkeys(_CLASSES["numbers"] | _CLASSES["times and units"], int(Reason.NUMBER)),
     **dict.fromkeys(_CLASSES["negations"], int(Reason.NEGATION)),
 }
+
+
+def word_pattern(text: str) -> re.Pattern[str]:
+    """`WORD`, or a faster pattern that finds the same words in this text."""
+    return _ASCII_WORD if text.isascii() else WORD
 
 
 def parts(word: str) -> list[str]:
