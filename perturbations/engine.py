@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from random import Random
 from typing import NamedTuple
 
@@ -70,17 +69,31 @@ def draw_edits(passage: Passage, perturbations: Sequence[Perturbation], rate: fl
     """
     if not 0 < rate <= 1:
         raise ValueError(f"a rate is a fraction above 0 and up to 1, such as 0.1, not {rate}")
-    if passage.level != "none" and any(member.name in passage.protection.rules_out for member in perturbations):
-        return Drawn()
-    if passage.marking.language is not ENGLISH and any(member.english_only for member in perturbations):
-        return Drawn()
+    for member in perturbations:
+        is_ruled_out = member.name in passage.protection.rules_out and passage.level != "none"
+        if is_ruled_out or (member.english_only and passage.marking.language is not ENGLISH):
+            return Drawn()
     taken = bytearray(2 * len(passage.text) + 1)
     streams = [_Stream(member, passage, seeded(*key, member.name), taken) for member in perturbations]
+    _take_turns(streams, max(1, round(rate * passage.marking.word_count)))
+    edits: list[Edit] = []
+    words = 0
     for stream in streams:
-        if not stream.perturbation.rated and not stream.perturbation.restyle:
+        if not stream.edits:
+            return Drawn()
+        edits += stream.edits
+        words += stream.words
+    return Drawn(tuple(sorted(edits)), min(words, passage.marking.word_count))
+
+
+def _take_turns(streams: list["_Stream"], quota: int) -> None:
+    """First those that make all their edits, then those with a rate, and last those that restyle the others'."""
+    rated = []
+    for stream in streams:
+        if stream.perturbation.rated:
+            rated.append(stream)
+        elif not stream.perturbation.restyle:
             stream.take_all()
-    rated = [stream for stream in streams if stream.perturbation.rated]
-    quota = max(1, round(rate * passage.marking.word_count))
     for turn in range(1, quota + 1) if len(rated) > 1 else (quota,):  # In turns, so that none starves another.
         for stream in rated:
             stream.take(turn)
@@ -89,10 +102,6 @@ def draw_edits(passage: Passage, perturbations: Sequence[Perturbation], rate: fl
             for other in streams:
                 other.edits = [stream.restyled(edit) for edit in other.edits]
             stream.take_all()
-    if not all(stream.edits for stream in streams):
-        return Drawn()
-    edits = sorted(chain.from_iterable(stream.edits for stream in streams))
-    return Drawn(tuple(edits), min(sum(stream.words for stream in streams), passage.marking.word_count))
 
 
 class _Stream:

@@ -12,7 +12,7 @@ from perturbations.code import find_code
 from perturbations.edits import Span
 from perturbations.languages import ENGLISH, Language, find_language
 from perturbations.protection import Protection, Reason
-from perturbations.words import FUNCTION_WORDS, OPENERS, TITLE_LINKS, Word, parts, reasons_to_keep, word_pattern
+from perturbations.words import FUNCTION_WORDS, OPENERS, TITLE_LINKS, parts, reasons_to_keep, word_pattern
 
 # Plain integers, because arithmetic on flags is slow.
 _NAME, _KEY_WORD, _PAYLOAD = int(Reason.NAME), int(Reason.KEY_WORD), int(Reason.PAYLOAD)
@@ -97,7 +97,7 @@ class Marking:
     def marks_with_prose_open(self) -> bytearray:
         """The marks, except that prose options and quoted prose are protected only as any other prose is."""
         marks = self.marks.copy()
-        for start, end in regions.prose_options(self.text) + self._quoted:
+        for start, end in regions.prose_options(self.text, self._options_start) + self._quoted:
             marks[start:end] = self._marks_within_prose[start:end]
         return marks
 
@@ -106,9 +106,6 @@ class Marking:
         """This text's own names, key words and payload words, of which no edit may make another."""
         marked = compress(self.lowered, map(self.marks.__getitem__, self.starts))
         return self._key_words.union(set(marked) - FUNCTION_WORDS)
-
-    def word(self, position: int) -> Word:
-        return tuple.__new__(Word, (self.words[position], self.starts[position], self.ends[position]))  # Twice as fast.
 
     def touching(self, start: int, end: int) -> range:
         """The positions in `words` of those that overlap or adjoin a span."""

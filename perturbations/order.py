@@ -35,14 +35,14 @@ def own_content_first(passage: Passage, edit_of: EditOf, rng: Random) -> Iterato
     Whether a content word or a small word comes next is drawn for each edit, not for each word tried, because most
     perturbations can edit a larger share of the small words.
     """
-    random, word_at = rng.random, passage.marking.word
+    random, allows = rng.random, passage.allows
     for portion in passage.portions:
         content, small = map(list, portion)
         weight = _CONTENT_WEIGHT * len(content)
         total, pool = weight + len(small), content
         while pool := pool or content or small:
-            edit = edit_of(word_at(pool.pop(int(random() * len(pool)))))
-            if edit and passage.allows(edit):
+            edit = edit_of(pool.pop(int(random() * len(pool))))
+            if edit and allows(edit):
                 yield edit
                 pool = content if random() * total < weight else small
 

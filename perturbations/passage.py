@@ -5,9 +5,9 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
 from copy import copy
-from functools import cache, cached_property, lru_cache
-from itertools import compress, count
-from operator import not_
+from functools import cache, cached_property, lru_cache, partial
+from itertools import compress
+from operator import and_, ge, not_
 from typing import NamedTuple, Self
 
 from perturbations import regions
@@ -16,13 +16,14 @@ from perturbations.instruction import Run, shared_words
 from perturbations.languages import ENGLISH
 from perturbations.marking import LINE_BREAK, Marking
 from perturbations.protection import LEVELS, Level, Protection, Reason
-from perturbations.reading import Reader, may_slip
+from perturbations.reading import Reader, slippable
 from perturbations.words import WORD, Word, is_harmless_slip, is_plain, reasons_not_to_create
 
 _MAY_BE_MISSPELLED = int(Reason.NAME | Reason.KEY_WORD)  # At the readable and payload levels.
 # "off" can be the state that an answer turns on. The strict level's questions must not change.
 _DECIDE_WHEN_READABLE = frozenset({"off"})
 _ALL_REASONS = 0xFF
+_new_word = partial(tuple.__new__, Word)  # Several times as fast as Word._make.
 _STRUCTURE = re.compile(r"[][(){}<>+*=^]")
 
 
@@ -32,10 +33,10 @@ def _blocking(lifted: int) -> bytes:
 
 
 class Portion(NamedTuple):
-    """The editable words of one part of a text, by their positions among the words of its marking."""
+    """The editable words of one part of a text."""
 
-    content: list[int]
-    small: list[int]
+    content: list[Word]
+    small: list[Word]
 
 
 class Passage:
@@ -65,7 +66,7 @@ class Passage:
 
     def lifting(self, reasons: Reason) -> Self:
         """The same passage, with these reasons set aside."""
-        if not reasons:
+        if reasons is Reason.NONE:
             return self
         lifted = copy(self)
         lifted._lift(self._lifted | int(reasons))
@@ -80,7 +81,7 @@ class Passage:
             self._closed = self.marking.marks.translate(_blocking(reasons | _MAY_BE_MISSPELLED))
         elif self.level == "readable" and not self._may_judge_wording():
             self._closed = self.marking.marks_with_prose_open().translate(_blocking(reasons | _MAY_BE_MISSPELLED))
-        for stale in ("words_with_jargon", "words", "portions"):
+        for stale in ("_editable", "words_with_jargon", "words", "portions"):
             vars(self).pop(stale, None)
 
     def _may_judge_wording(self) -> bool:
@@ -103,25 +104,31 @@ class Passage:
     @cached_property
     def words_with_jargon(self) -> list[Word]:
         """Those, and the unprotected words that no dictionary knows, which only a lexicon that lists them may edit."""
-        return list(map(self.marking.word, self._editable()))
-
-    def _editable(self) -> list[int]:
-        """The positions in `marking.words` of the words that may be edited."""
         marking = self.marking
-        starts, words, blocked, language = marking.starts, marking.words, self.blocked, marking.language
-        is_open = compress(count(), map(not_, map(self._closed.__getitem__, starts)))
+        placed = compress(zip(marking.words, marking.starts, marking.ends, strict=True), self._editable)
+        return list(map(_new_word, placed))
+
+    @cached_property
+    def _editable(self) -> list[bool]:
+        """For each word of the marking, whether it may be edited."""
+        marking = self.marking
+        is_open = map(not_, map(self._closed.__getitem__, marking.starts))
         if self.level != "readable":
             return list(is_open)
-        return [i for i in is_open if not blocked[starts[i]] or may_slip(words[i], language)]
+        can_slip = map(slippable(marking.language).__getitem__, marking.words)
+        is_protected = map(self.blocked.__getitem__, marking.starts)
+        return list(map(and_, is_open, map(ge, can_slip, is_protected)))  # Open, and can slip if it is protected.
 
     @cached_property
     def portions(self) -> tuple[Portion, Portion]:
         """The editable words of the text's own part, and those of the instruction."""
-        lowered, small_words, shared = self.marking.lowered, self.marking.language.small_words, self._shared
-        kinds: list[list[int]] = [[], [], [], []]
-        for i in self._editable():
-            kinds[2 * shared[i] + (lowered[i] in small_words)].append(i)
-        return Portion(*kinds[:2]), Portion(*kinds[2:])
+        is_small = map(self.marking.language.small_words.__contains__, compress(self.marking.lowered, self._editable))
+        portions = Portion([], []), Portion([], [])
+        for word, shared, small in zip(
+            self.words_with_jargon, compress(self._shared, self._editable), is_small, strict=True
+        ):
+            portions[shared][small].append(word)
+        return portions
 
     @cached_property
     def _shared(self) -> bytearray:

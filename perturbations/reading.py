@@ -1,11 +1,13 @@
 """How a reader would take a misspelled word of one text. The readable level rests on this."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from perturbations.dictionary import is_within_one_slip
 from perturbations.languages import Language
 from perturbations.marking import Marking
 from perturbations.words import is_harmless_slip, parts, reasons_not_to_create
+
+_REMEMBERED_WORDS = 50_000
 
 
 @lru_cache(maxsize=1 << 16)
@@ -20,7 +22,7 @@ def has_one_reading(new: str, old: str, language: Language) -> bool:
 def can_be_restored(new: str, old: str, language: Language) -> bool:
     """The rule for a protected word: one slip of its letters after the first, which has one reading."""
     is_letters = new.isalpha() and new[0] == old[:1] and new[1:].islower()
-    is_one_slip = is_letters and may_slip(old, language) and is_within_one_slip(new.lower(), old.lower())
+    is_one_slip = is_letters and slippable(language)[old] and is_within_one_slip(new.lower(), old.lower())
     return is_one_slip and has_one_reading(new, old, language)
 
 
@@ -37,12 +39,23 @@ def rivals_of(new: str, old: str, language: Language) -> tuple[str, ...] | None:
     return None if any(map(reasons_not_to_create, rivals)) else tuple(rivals)
 
 
-@lru_cache(maxsize=1 << 15)
-def may_slip(word: str, language: Language) -> bool:
-    """Whether a reader could restore a protected word. Small words and acronyms are too alike, and March is a date."""
-    lower = word.lower()
-    is_ordinary = language.can_slip(word) and word[1:] == lower[1:] and word != "March"
-    return is_ordinary and lower in language.dictionary and lower not in language.small_words
+class _Slippable(dict[str, bool]):
+    """Whether a reader could restore a protected word. A dict, so that a text is looked up with no call a word."""
+
+    def __init__(self, language: Language) -> None:
+        self._language = language
+
+    def __missing__(self, word: str) -> bool:
+        if len(self) > _REMEMBERED_WORDS:
+            self.clear()
+        lower, language = word.lower(), self._language
+        # Acronyms and small words are too much alike, and March is a date.
+        is_ordinary = word[1:] == lower[1:] and lower not in language.small_words and word != "March"
+        self[word] = verdict = is_ordinary and language.can_slip(word) and lower in language.dictionary
+        return verdict
+
+
+slippable = cache(_Slippable)
 
 
 class Reader:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from perturbations.edits import Span
-from perturbations.options import find_options, labelled_lines, lettered_runs
+from perturbations.options import labelled_lines, lettered_runs
 from perturbations.protection import Protection
 
 # These two start with a literal character, which makes searching several times faster.
@@ -13,6 +13,7 @@ _HEADING = re.compile(
 )
 _HEADING_LENGTH = len("Options")  # And of "Choices".
 _LABELS_IN_LINE = re.compile(r"\(?\b[Aa]\) .{1,500}?\b[Bb]\) .*")
+_PROSE_OPTION = re.compile(r"\n[(\[]?[A-Za-z][)\].:] +(\S+ +\S.*)")
 _CODE_AND_LINKS = re.compile(r"```[\s\S]*?(?:```|\Z)|`[^`\n]+`|://\S+")
 _OWN_PARTS = r"(?:letters?|characters?|words?|lines?|sentences?|strings?)"
 _ABOUT_ITSELF = re.compile(
@@ -57,9 +58,9 @@ def options(text: str) -> list[Span]:
     return spans + [(run[0].line_span[0], run[-1].line_span[1]) for run in runs if len(run) > 1]
 
 
-def prose_options(text: str) -> list[Span]:
-    """The texts of lettered options of several words. One word, such as "Yes" or "circle", is a label."""
-    return [option.text_span for option in find_options(text) if " " in option.text]
+def prose_options(text: str, start: int) -> list[Span]:
+    """The texts of the lettered options from `start` on that have several words. One word, such as Yes, is a label."""
+    return [match.span(1) for match in _PROSE_OPTION.finditer(text, max(start - 1, 0))]
 
 
 def also_kept(text: str, protection: Protection) -> list[Span]:

@@ -60,4 +60,4 @@ def _slips(text: str, language: Language, chance: Chance) -> Iterator[Candidate]
             yield text[:i] + text[i] + text[i:], "doubled letter"
 
 
-_WITH_ONE_READING = Misspeller(_slips, draws=8)
+_WITH_ONE_READING = Misspeller(_slips, draws=6)

@@ -1,15 +1,18 @@
 """On the real cases. The patterns here are written apart from the protection that they check."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 
 import pytest
 
 from perturbations import apply_edits
+from perturbations.words import SMALL_WORDS
 from tests.stages import build_suite, load_dataset
 from tests.suite.helpers import perturbed
 
 NOISE = "core,add_misspelling,add_speech_to_text_typo,add_slangs,adjective_synonym_swap,add_homoglyphs"
+TARGETS = {"add_typo": 0.75, "add_ocr_typo": 0.75, "dyslexia_word_swap": 0.6, "add_abbreviation": 0.5}
 
 
 def any_of(words):
@@ -91,10 +94,42 @@ def test_no_perturbation_changes_a_payload(sample, level):
         assert apply_edits(variant.case.input, variant.edits) == variant.input
 
 
-def test_the_core_four_change_every_case_that_has_prose(bbh):
-    for row in build_suite(bbh, ["core"]).coverage:
+def test_the_readable_level_keeps_numbers_negations_labels_and_true_payloads(sample):
+    whole = [r"\n", r"\([A-Z]\)|Options:|\n- .*", *EVERYWHERE[2:6]]
+    for variant in perturbed(replace(sample, cases=sample.cases[::3]), NOISE, rate=[1], protect="readable"):
+        payloads = PAYLOADS | {"sports_understanding": '"', "ruin_names": r"(?s) '.*"}
+        for pattern in [*whole, payloads.get(variant.case.task, "$^")]:
+            assert re.findall(pattern, variant.input) == re.findall(pattern, variant.case.input), variant
+
+
+def test_the_core_four_change_every_case_that_has_prose_and_reach_its_own_content(bbh):
+    """Own content words are told here as the manual defines them, apart from the product's count."""
+    suite = build_suite(bbh, ["core"])
+    for row in suite.coverage:
         has_prose = row.task not in ("boolean_expressions", "multistep_arithmetic_two")
         assert row.changed == (row.cases if has_prose else 0), row
+    own = own_content_starts(bbh)
+    for name, least in TARGETS.items():
+        variants = [variant for variant in suite.variants if variant.perturbation == name]
+        reached = [v for v in variants if any(e.start < e.end and e.start in own[v.case] for e in v.edits)]
+        assert len(reached) >= least * len(variants)
+        assert len({variant.case.task for variant in reached}) >= 20
+        reported = sum(row.own_content for row in suite.coverage if row.perturbation == name)
+        assert reported == pytest.approx(len(reached), rel=0.02)
+
+
+def own_content_starts(dataset):
+    words = {case: list(re.finditer(r"[\w']+", case.input.lower())) for case in dataset.cases}
+    runs = {
+        case: list(zip(*([w[0] for w in found[i:]] for i in range(3)), strict=False)) for case, found in words.items()
+    }
+    counts = Counter((case.task, run) for case in dataset.cases for run in set(runs[case]))
+    own = {}
+    for case, found in words.items():
+        half = dataset.task_sizes[case.task] / 2
+        shared = {i + step for i, run in enumerate(runs[case]) if counts[case.task, run] > half for step in range(3)}
+        own[case] = {word.start() for i, word in enumerate(found) if i not in shared and word[0] not in SMALL_WORDS}
+    return own
 
 
 def test_protection_leaves_room_for_a_high_rate(bbh):

@@ -1,0 +1,171 @@
+from collections import Counter
+
+import pytest
+
+from perturbations import CATALOGUE, Edit, Passage, Protection, apply_edits, editable_words, perturb, with_lexicon
+from perturbations.engine import draw_edits
+from perturbations.instruction import shared_runs
+from perturbations.words import SMALL_WORDS, WORD, dictionary
+
+CORE = ["add_typo", "dyslexia_word_swap", "add_abbreviation", "add_ocr_typo"]
+STORY = (
+    "The gardener planted several roses near the kitchen window, because her brother had asked for flowers. "
+    "Then, she watered the borders and checked whether the weather would hold.\nWhich flowers did she choose?"
+)
+
+
+def readable(text, name, rate=1, seed=0, **options):
+    return perturb(text, name, rate=rate, seed=seed, level="readable", **options)
+
+
+def edits(text, name, seeds=40, **options):
+    """Each edit that some seed makes, as the old text, the new one and the kind."""
+    drawn = (edit for seed in range(seeds) for edit in readable(text, name, seed=seed, **options).edits)
+    return [(text[edit.start : edit.end], edit.replacement, edit.kind) for edit in drawn]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("send Marlon left, not four steps", "send Marlon left steps"),
+        ("she met NASA and Odile in March", "she met and in"),
+        ("if all doors are off", "doors are"),
+        ("Pick it\nOptions:\n(A) the purple heron\n(B) seven stones", "Pick it purple heron stones"),
+        ("Pick it\nOptions:\n(A) heron\n(B) stone", "Pick it"),
+        ("Pick it\nOptions:\n- quite valid\n- not valid", "Pick it"),
+        ("Which one has a mistake?\n(A) their garden\n(B) there garden", "Which has a mistake"),
+    ],
+)
+def test_what_is_open(text, expected):
+    assert " ".join(word.text for word in editable_words(text, level="readable")) == expected
+
+
+def test_quoted_prose_is_open_at_this_level_alone_and_only_where_nothing_else_keeps_it():
+    text, protection = 'Judge "Marlon scored three goals"', Protection(quoted_prose=('".*"',), also_keep=("goals",))
+    by_level = {level: editable_words(text, protection, level) for level in ("readable", "payload")}
+    assert [word.text for word in by_level["readable"]] == ["Judge", "Marlon", "scored"]
+    assert [word.text for word in by_level["payload"]] == ["Judge"]
+    assert readable(text, "uppercase", protection=protection).text == 'JUDGE "Marlon scored three goals"'
+
+
+@pytest.mark.parametrize(
+    ("word", "replacement", "allowed"),
+    [
+        ("left", "lefft", True),
+        ("left", "lift", False),  # Another word.
+        ("left", "lft", False),  # As near to "lift" and "loft".
+        ("purple", "purpel", True),
+        ("purple", "prupel", False),  # Two slips.
+        ("purple", "burple", False),
+        ("purple", "purp1e", False),
+        ("purple", "purrple", False),  # As near to a word of the text that no dictionary has.
+        ("purple", "", False),
+        ("the", "thhe", True),
+        ("the", "thre", False),  # A small word may have rivals, but not "three".
+        ("off", "of", False),
+        ("of", "off", False),
+    ],
+)
+def test_a_slip_must_have_one_reading(word, replacement, allowed):
+    text = "so Purrpel left the purple lamp off , or one of them"
+    start = text.index(f" {word} ") + 1
+    assert Passage(text, level="readable").allows(Edit(start, start + len(word), replacement)) is allowed
+
+
+def test_a_word_function_is_held_to_the_rule_too():
+    assert readable("turn the purple lamp left", lambda word, rng: word.text[:-1] + "q").text.endswith(
+        "purplq lamq lefq"
+    )
+    assert readable("turn left", lambda word, rng: "right" if word.text == "left" else None).edits == ()
+
+
+@pytest.mark.parametrize("name", [*CORE, "add_misspelling", "add_tabs", "add_homoglyphs"])
+def test_the_instruction_is_edited_only_when_the_own_text_is_used_up(name):
+    instruction = "Please answer the following question about people in their garden."
+    shared = shared_runs([f"{instruction} {own}" for own in ("Why?", "Who called?", STORY)])
+    passage = Passage(f"{instruction} {STORY}", level="readable", instruction=shared)
+    for seed in range(20):
+        few, every = (draw_edits(passage, [CATALOGUE[name]], rate, [seed]).edits for rate in (0.1, 1))
+        assert min(few).start > len(instruction) > min(every).start
+        assert set(few) < set(every)
+
+
+@pytest.mark.parametrize("name", CORE)
+def test_a_content_word_is_at_least_as_likely_to_be_hit_as_a_small_word_and_both_are(name):
+    hit = Counter(old.lower() in SMALL_WORDS for old, _, _ in edits(STORY, name, 150, rate=0.15) if old.isalpha())
+    present = Counter(word in SMALL_WORDS for word in WORD.findall(STORY.lower()))
+    assert hit[False] / present[False] >= hit[True] / present[True] > 0
+
+
+@pytest.mark.parametrize(
+    ("questions", "shared"),
+    [
+        (["Name the largest lake"], set()),
+        (["Name the largest lake"] * 3, set()),
+        (["Name the largest lake", "Name the largest city"], {("name", "the", "largest")}),
+        (["Name the largest lake", "Name the largest city", "Who wrote it down", "Who sang it first"], set()),
+    ],
+)
+def test_an_instruction_is_what_over_half_of_several_questions_share(questions, shared):
+    assert shared_runs(questions) == shared
+
+
+def test_dyslexia_is_its_own_kind_of_error():
+    kinds = Counter(kind for _, _, kind in edits(STORY, "dyslexia", 200, rate=0.3))
+    assert {"homophone", "spelled by sound", "dropped ending", "mirrored letter"} <= set(kinds)
+    assert 0 < kinds["swapped letters"] < 0.12 * kinds.total()
+
+
+def test_off_never_becomes_of():
+    assert "of" in perturb("switch off", "dyslexia", rate=1).text.split()
+    assert "off" not in {
+        old for name in CATALOGUE for old, new, _ in edits("a switch is off", name, 5) if new.islower()
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "shortened"),
+    [
+        ("three gardens", {"garden"}),
+        ("the gardens", set()),
+        ("she walks", {"walk"}),
+        ("it has finished", {"finish"}),
+        ("it was chased", set()),
+        ("they walked", set()),
+        ("he bathed", set()),
+        ("Ann is reading a book", {"read"}),
+        ("the hen is eating", set()),
+    ],
+)
+def test_an_ending_is_dropped_only_where_other_words_say_the_same(text, shortened):
+    assert {new for _, new, kind in edits(text, "dyslexia") if kind == "dropped ending"} == shortened
+
+
+def test_abbreviations_reach_content_words_but_stay_unambiguous():
+    assert {new for _, new, _ in edits("a document on strawberries", "abbreviation")} == {"doc", "strawbrries"}
+    assert "doc" not in {new for _, new, _ in edits("a document for doctors", "abbreviation")}
+    assert "complmnt" not in {new for _, new, _ in edits("a compliment", "abbreviation")}
+
+
+@pytest.mark.parametrize("name", ["dyslexia_word_swap", "add_abbreviation"])
+def test_a_users_entries_are_used_even_for_jargon(name):
+    extended = with_lexicon(CATALOGUE[name], "metoprolol: mtp")
+    assert "mtp" in readable("give metoprolol", extended).text
+
+
+def test_a_scanner_adds_and_loses_marks_but_parts_no_sentence():
+    made = edits(STORY, "ocr", 100, rate=0.3)
+    kinds = Counter(kind for _, _, kind in made)
+    assert kinds["lost mark"]
+    assert (kinds["stray mark"] + kinds["lost mark"]) / len(made) == pytest.approx(0.4, abs=0.07)
+    for seed in range(20):
+        assert readable(STORY, "ocr", seed=seed).text.count(". ") == STORY.count(". ")
+
+
+def test_a_question_does_not_depend_on_those_before_it():
+    first = [readable(STORY, name, seed=3).edits for name in CORE]
+    for name in CORE:
+        edits(STORY.title(), name, 5)
+    assert [readable(STORY, name, seed=3).edits for name in CORE] == first
+    assert all(word.lower() not in dictionary() for word in [edit.replacement for edit in first[0]])
+    assert apply_edits(STORY, first[0]) != STORY

@@ -1,0 +1,46 @@
+"""At the readable level a deciding word may be misspelled, but a corrector can always put it right."""
+
+from dataclasses import replace
+
+import pytest
+from rapidfuzz.distance import DamerauLevenshtein
+
+from bbh_robust.benchmarks.fresh import FRESH_TASKS, generate
+from perturbations import editable_words
+from perturbations.words import WORD
+from tests.solvers import solve
+from tests.solvers.corrector import corrected, nearest
+from tests.stages import load_dataset
+from tests.suite.helpers import perturbed
+
+NOISE = "core,add_misspelling"
+
+
+@pytest.mark.parametrize("name", ["bbh", "fresh"])
+def test_a_corrector_and_the_solvers_reach_every_answer(request, name):
+    if name == "bbh":
+        whole = request.getfixturevalue("real_bbh")
+        dataset = replace(whole, cases=tuple(case for case in whole.cases[::40] if case.target != "(K)"))
+    else:
+        dataset = generate(seed=1, difficulty=2, counts=dict.fromkeys(FRESH_TASKS, 3))
+    variants = perturbed(dataset, NOISE, rate=[0.1, 1], protect="readable")
+    for variant in variants:
+        assert solve(variant.case.task, corrected(variant.input)) == variant.target, variant.input
+    # Without the corrector they often fail, so the edits did reach the deciding words.
+    assert sum(solve(each.case.task, each.input) != each.target for each in variants) > len(variants) / 4
+
+
+def test_no_other_word_is_as_near_to_a_slip_of_a_protected_word(reference_data):
+    dataset = load_dataset("bbh", data=reference_data / "bbh", limit=81)
+    slips = 0
+    for variant in perturbed(dataset, NOISE, "add_speech_to_text_typo,add_slangs", rate=[0.6], protect="readable"):
+        text = variant.case.input
+        unprotected = {word.start for word in editable_words(text, dataset.tasks[variant.case.task].protection)}
+        others = set(WORD.findall(text.lower()))
+        for start, end, new, _ in variant.edits:
+            old, new = text[start:end].lower(), new.lower()
+            if WORD.fullmatch(old) and start not in unprotected:
+                slips += 1
+                assert nearest(new) == {old}, variant.input
+                assert {word for word in others if DamerauLevenshtein.distance(word, new) <= 1} == {old}
+    assert slips > 1000
