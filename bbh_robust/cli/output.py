@@ -6,7 +6,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable
 from enum import IntEnum
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from bbh_robust import Report
 
 _ERRORS_SHOWN = 3
+
+Verbose = Annotated[bool, typer.Option("--verbose", help="Also print the signature, tokens, reach and all notes.")]
 
 
 class ExitCode(IntEnum):
@@ -44,7 +46,7 @@ def warn(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
 
-def present(make_report: Callable[[], "Report"]) -> NoReturn:
+def present(make_report: Callable[[], "Report"], *, verbose: bool) -> NoReturn:
     """Shows a report, a partial one too, and exits with its code."""
     from bbh_robust.reporting import printable, render_terminal
 
@@ -53,8 +55,8 @@ def present(make_report: Callable[[], "Report"]) -> NoReturn:
         report = make_report()
     except bbh_robust.Interrupted as interruption:
         report, interrupted = interruption.report, True
-    show(render_terminal(report.summary, **screen()))
-    show(printable(f"\nReport: {report.folder / 'report.html'}"))
+    show(render_terminal(report.summary, brief=not verbose, **screen()))
+    show(printable(f"Report: {report.folder / 'report.html'}"))
     for message, count in Counter(report.errors).most_common(_ERRORS_SHOWN):
         warn(f"Excluded ({count:,}): {message}")
     if report.summary.info.partial:

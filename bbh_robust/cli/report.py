@@ -6,7 +6,7 @@ import typer
 
 import bbh_robust
 from bbh_robust.cli.options import given, with_settings
-from bbh_robust.cli.output import present, show
+from bbh_robust.cli.output import Verbose, present, show
 from bbh_robust.settings.options import REPORT_OPTIONS
 
 
@@ -16,6 +16,7 @@ def command(
     disagreements: Annotated[
         bool, typer.Option("--disagreements", help="List the replies on which a metric and exact match differ.")
     ] = False,
+    verbose: Verbose = False,
     **options: Any,
 ) -> None:
     """Report on a stored run, grade it anew, or merge shards.
@@ -25,7 +26,7 @@ def command(
     bbh-robust report shards/* --out reports/whole
     """
     if not disagreements:
-        present(lambda: bbh_robust.report(*runs, **given(options)))
+        present(lambda: bbh_robust.report(*runs, **given(options)), verbose=verbose)
     from bbh_robust.reporting.preview import render_disagreements
 
     show(render_disagreements(bbh_robust.report(*runs, **given(options)).disagreements()))

@@ -6,13 +6,14 @@ import typer
 
 import bbh_robust
 from bbh_robust.cli.options import given, with_settings
-from bbh_robust.cli.output import present, screen, show
+from bbh_robust.cli.output import Verbose, present, screen, show
 from bbh_robust.settings.options import Settings
 
 
 @with_settings("model", *Settings.model_fields)
 def command(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the calls, tokens and cost. Ask nothing.")] = False,
+    verbose: Verbose = False,
     **options: Any,
 ) -> None:
     """Ask a model as written and perturbed, and report the drop.
@@ -27,4 +28,4 @@ def command(
 
         show(render_forecast(bbh_robust.estimate(**given(options)), **screen()))
     else:
-        present(lambda: bbh_robust.run(**given(options)))
+        present(lambda: bbh_robust.run(**given(options)), verbose=verbose)

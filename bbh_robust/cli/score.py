@@ -6,7 +6,7 @@ import typer
 
 import bbh_robust
 from bbh_robust.cli.options import given, with_settings
-from bbh_robust.cli.output import present
+from bbh_robust.cli.output import Verbose, present
 from bbh_robust.settings.options import SCORE_OPTIONS
 
 
@@ -15,6 +15,7 @@ def command(
     files: Annotated[
         list[str], typer.Argument(metavar="FILE...", help="Our JSON Lines, lm-eval's samples or BBH's Codex outputs.")
     ],
+    verbose: Verbose = False,
     **options: Any,
 ) -> None:
     """Grade replies that were made elsewhere.
@@ -23,4 +24,4 @@ def command(
     bbh-robust score replies.jsonl
     bbh-robust score code-davinci-002-cot --extractor paper
     """
-    present(lambda: bbh_robust.score(*files, **given(options)))
+    present(lambda: bbh_robust.score(*files, **given(options)), verbose=verbose)

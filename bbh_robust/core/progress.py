@@ -7,7 +7,8 @@ from contextlib import contextmanager
 
 from tqdm import tqdm
 
-_LOG_SECONDS = 10
+# A log gets a line after a minute, and then at gaps that double, up to five minutes.
+_FIRST_GAP, _LONGEST_GAP = 60, 300
 _BAR = "{desc} {percentage:3.0f}%|{bar}| {n_fmt}/{total_fmt} [{elapsed}, {remaining} left]"
 _LINE = "{desc} {percentage:.0f}% {n_fmt}/{total_fmt} [{elapsed}, {remaining} left]"
 
@@ -40,13 +41,13 @@ class Progress:
 
     def _log_lines(self, title: str, total: int) -> Callable[..., None]:
         done, started = 0, time.monotonic()
-        shown = started
+        shown, gap = started, _FIRST_GAP
 
         def advance(steps: int = 1) -> None:
-            nonlocal done, shown
+            nonlocal done, shown, gap
             done, now = done + steps, time.monotonic()
-            if (steps and done == total) or now - shown >= _LOG_SECONDS:
-                shown = now
+            if (steps and done == total) or now - shown >= gap:
+                shown, gap = now, min(2 * gap, _LONGEST_GAP)
                 self.say(tqdm.format_meter(done, total, now - started, prefix=title, bar_format=_LINE))
 
         return advance

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 
 from bbh_robust.analysis.concerns import COARSE_DROP, Concern, FewCases, LostReplies, SuspectRows
-from bbh_robust.reporting.wording import counted, listed, percent, points
+from bbh_robust.reporting.wording import counted, listed, points
 from bbh_robust.runs.info import RunInfo
+
+_MORE_CASES = "Raise --limit, or add cases."
 
 
 @dataclass(frozen=True)
@@ -56,12 +58,11 @@ def _suspect_rows(concern: SuspectRows) -> str:
     match concern.kind:
         case "at_chance" if first.task is None:
             return (
-                f"{model} is at chance, as far as {counted(first.n, 'case')} can tell: it passes "
-                f"{percent(first.pass_rate)}, and guessing {percent(first.chance)}. "
-                "It has little to lose, so a small drop does not show robustness."
+                f"{model} is at chance, as far as {counted(first.n, 'case')} can tell, so a small drop does not "
+                "show robustness. Try easier tasks."
             )
         case "at_chance":
-            return f"{model} is at chance on {tasks}, so drops there mean little."
+            return f"{model} is at chance on {tasks}, so drops there mean little. Choose others with --task."
         case "constant_answer" if first.task is None:
             return f'{model} gives one answer throughout: "{first.constant_answer:.40}".'
         case "constant_answer":
@@ -96,14 +97,8 @@ def _lost_replies(concern: LostReplies) -> str:
 def _few_cases(concern: FewCases) -> str:
     model, cases, size = concern.model, counted(concern.cases, "case"), f"{concern.pooled_drop * 100:.0f} points"
     if concern.pooled_drop >= 1:
-        return f"Too few cases: with {cases}, this run could not have detected a drop of any size in {model}."
+        return f"Too few cases: {cases} could not have detected a drop of any size in {model}. {_MORE_CASES}"
     if concern.pooled_drop > COARSE_DROP:
-        return (
-            f"Too few cases for a small drop: with {cases}, this run could have detected a drop of about "
-            f"{size} or more in {model}. Run more cases to see smaller ones."
-        )
-    within = "no drop at all" if concern.task_drop >= 1 else f"only one of about {concern.task_drop * 100:.0f}"
-    return (
-        f"Too few cases a task: this run could have detected a pooled drop of about {size} "
-        f"in {model}, but {within} within a task."
-    )
+        return f"Too few cases: {cases} could have detected a drop of about {size} or more in {model}. {_MORE_CASES}"
+    within = "no drop at all" if concern.task_drop >= 1 else f"only a drop of {concern.task_drop * 100:.0f} points"
+    return f"Too few cases a task: within one, this run could have detected {within} in {model}. {_MORE_CASES}"

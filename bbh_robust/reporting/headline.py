@@ -19,7 +19,8 @@ def headline(
     if len({row.model for row in scored}) == 1:
         if agreement and (pooled := _pooled_drops(results)):
             return _answers_changed(scored[0], pooled)
-        return *_one_model(scored[0], results), *_probability_lost(scored)
+        accuracy_fell = any(row.perturbed and row.significant_drop for row in scored)
+        return *_one_model(scored[0], results), *([] if accuracy_fell else _probability_lost(scored))
     best = standings.best(places) or _unranked(scored)
     return *best, *standings.most_robust(places, robustness), *_largest_drop(results)
 

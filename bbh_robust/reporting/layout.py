@@ -43,7 +43,8 @@ class Screen:
         """If the table is too wide, its headers are wrapped, then its labels, and as a last resort it is split."""
         cells = [[type(cell)(one_line(cell)) for cell in column] for column in zip(*table.rows, strict=True)]
         headers = [one_line(header) for header in table.header]
-        for fit, gap in ((_whole_header, 2), (_wrapped_header, 1), (_shortened_header, 1)):
+        fits = (_whole_header, 2), (_two_line_header, 1), (_wrapped_header, 1), (_shortened_header, 1)
+        for fit, gap in fits:
             columns = [fit(header, column) for header, column in zip(headers, cells, strict=True)]
             if _span(columns, gap) <= self._width:
                 break
@@ -77,8 +78,9 @@ class Screen:
 
         height = max(len(column.header) for column in columns)
         for header in zip(*([""] * (height - len(column.header)) + column.header for column in columns), strict=True):
-            yield line(header).rstrip()
-        yield rule
+            yield self.paint(line(header).rstrip(), "" if table.title else BOLD)
+        if table.title:  # Only a table that is meant to be short has none.
+            yield rule
         for row in range(len(table.rows)):
             if row and row == len(table.rows) - table.totals:
                 yield rule
@@ -97,6 +99,13 @@ class Screen:
 
 def _whole_header(header: str, cells: Sequence[str]) -> _Column:
     return _Column([header], cells, max(_widest(cells), cell_len(header) + _is_marked(cells)))
+
+
+def _two_line_header(header: str, cells: Sequence[str]) -> _Column:
+    width = _wrapped_header(header, cells).width
+    while len(_wrapped(header, width)) > 2:
+        width += 1
+    return _Column(_wrapped(header, width), cells, width)
 
 
 def _wrapped_header(header: str, cells: Sequence[str]) -> _Column:

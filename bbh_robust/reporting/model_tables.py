@@ -1,6 +1,7 @@
 """The tables about one model. Each function gives no table where there is nothing to show."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 from bbh_robust.analysis import Result, scores
@@ -27,11 +28,13 @@ _TOTALS: dict[str, Callable[[Result], tuple[float | None, int | None]]] = {
 def overview(summary: Summary, model: str) -> list[Table]:
     rows = summary.pooled(model)
     agreement = summary.info.signature.expected == "original"
-    notes = [f"Guessing scores {percent(rows[0].chance)}."] if rows and rows[0].chance else []
+    guessing = [f"Guessing scores {percent(rows[0].chance)}."] if rows and rows[0].chance else []
+    on_drops, on_drops_briefly, notes = [], [], []
     if any(row.pairs for row in rows):
-        notes.append("A drop is in points, against the same cases as written.")
-        notes.append("* marks a change that is significant after correcting for the number of tests.")
-    if any(row.probability_pairs for row in rows):
+        on_drops.append("A drop is in points, against the same cases as written.")
+        on_drops.append("* marks a change that is significant after correcting for the number of tests.")
+        on_drops_briefly.append("* is significant.")
+    if ranked := any(row.probability_pairs for row in rows):
         notes.append("Prob. is the right answer's probability.")
     if any(row.repeat_drop is not None for row in rows):
         notes.append("Noise is the drop when nothing is changed: the repeat control.")
@@ -48,7 +51,11 @@ def overview(summary: Summary, model: str) -> list[Table]:
         "95% interval of prob. drop": lambda row: span(row.probability_drop_ci),
         "noise": lambda row: points(row.repeat_drop),
     }
-    return tabulate(f"{model}: {_POOLED}", rows, columns, " ".join(notes))
+    full = tabulate(f"{model}: {_POOLED}", rows, columns, " ".join(guessing + on_drops + notes))
+    if ranked:
+        del columns["95% interval"]  # Three intervals do not fit in 80 columns.
+    brief = tabulate("", rows, columns, " ".join(guessing + on_drops_briefly + notes))
+    return [replace(table, brief=shorter) for table, shorter in zip(full, brief, strict=True)]
 
 
 def by_task(title: str, summary: Summary, columns: dict[str, Result]) -> list[Table]:
@@ -64,7 +71,11 @@ def by_task(title: str, summary: Summary, columns: dict[str, Result]) -> list[Ta
     size = case_range(max(row.n for row in rows if row) for rows in grid.values())
     lines = [[task, *map(_pass_rate, rows)] for task, rows in grid.items()]
     note = f"{size} a task. {_totals_note(pooled)}".strip()
-    return [Table(title, ["task", *columns], lines + sums, note, totals=len(sums))]
+    # The overview has the pooled rates. A benchmark's own totals are worth their lines only if all its tasks were run.
+    whole = [line for line in sums[1:] if line[1] != MISSING and not line[1].endswith("~")]
+    brief_note = _totals_note(pooled) if whole else ""
+    brief = Table("", ["pass rate (%) by task", *columns], lines + whole, brief_note, totals=len(whole))
+    return [Table(title, ["task", *columns], lines + sums, note, totals=len(sums), brief=brief)]
 
 
 def totals(summary: Summary, model: str) -> list[Table]:

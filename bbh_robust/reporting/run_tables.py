@@ -7,6 +7,7 @@ from bbh_robust.analysis import Result
 from bbh_robust.analysis.comparison import Gap
 from bbh_robust.analysis.ranking import Difference, Measure, Ranking
 from bbh_robust.core.provenance import Usage
+from bbh_robust.core.records import Failure
 from bbh_robust.reporting.summary import Summary
 from bbh_robust.reporting.table import Marked, Table, starred, tabulate
 from bbh_robust.reporting.wording import MISSING, case_range, counted, listed, number, percent, points, span
@@ -210,8 +211,11 @@ def usage(rows: Sequence[Usage]) -> list[Table]:
     )
 
 
-def in_brief(summary: Summary) -> list[str]:
-    """For the terminal: a line in place of each table of failures, reach and usage."""
+def in_lines(summary: Summary, *, brief: bool) -> list[str]:
+    """For the terminal: a line in place of each table of failures, reach and usage.
+
+    A brief report keeps only those that call for a look: failures other than wrong answers, and what may cost money.
+    """
     pooled = summary.pooled()
     failed = [f"{number(count)} {tag}" for tag, count in summary.failure_counts.items()]
     if misses := sum(row.format_misses for row in pooled):
@@ -219,9 +223,11 @@ def in_brief(summary: Summary) -> list[str]:
     skipped = {
         row.test_type: f"{number(row.not_applicable)} to {row.test_type}" for row in pooled if row.not_applicable
     }
-    lines = [f"Failures: {', '.join(failed)}."] if failed else []
-    lines += [f"Cases not applicable: {', '.join(skipped.values())}."] if skipped else []
-    lines += own_content(summary)
+    unusual = misses or summary.failure_counts.keys() - {Failure.WRONG_ANSWER}
+    lines = [f"Failures: {', '.join(failed)}."] if unusual or (failed and not brief) else []
+    if not brief:
+        lines += [f"Cases not applicable: {', '.join(skipped.values())}."] if skipped else []
+        lines += own_content(summary)
     return lines + [
         f"{_name(row)}: {counted(row.replies, 'reply', 'replies')}, "
         f"{number(row.from_store)} from the store. Tokens: {_tokens(row.prompt_tokens)} in, "
@@ -229,7 +235,7 @@ def in_brief(summary: Summary) -> list[str]:
         + (f", {_dollars(row.spent)} of it now" if row.cost and row.spent != row.cost else "")
         + f". Median latency: {_seconds(row.median_latency)}."
         for row in summary.info.usage
-        if row.replies
+        if row.replies and not (brief and row.cost == 0)
     ]
 
 

@@ -25,6 +25,8 @@ class Table:
     note: str = ""
     labels: int = 1  # How many leading columns name the row. The rest hold figures.
     totals: int = 0  # How many of the last rows sum up the others.
+    # A shorter form with no title, for a short report on one arm. Its headline says whose figures they are.
+    brief: "Table | None" = None
 
 
 def tabulate(

@@ -16,16 +16,21 @@ _MOST_FINDINGS = 20
 _INDENT = "  "
 
 
-def render_terminal(summary: Summary, *, color: bool, width: int = 80) -> str:
+def render_terminal(summary: Summary, *, color: bool, width: int = 80, brief: bool = False) -> str:
+    """A brief report is what the commands print without --verbose. With one arm and a few tasks it fits one screen."""
     screen = Screen(color, width)
     metrics = [table for model in summary.models for table in model_tables.metrics(summary, model)]
     tables = outline.main_tables(summary) + metrics if summary.cases else []
-    footer = [*outline.left_out(summary), run_tables.scope(summary), signature_line(summary.info.signature)]
+    if brief and len(summary.models) == 1:
+        tables = [table.brief or table for table in tables]
+    footer = outline.left_out(summary)
+    if not brief:
+        footer += [run_tables.scope(summary), signature_line(summary.info.signature)]
     return _joined(
         _gate(screen, summary.gate) if summary.gate else "",
         _opening(screen, summary.finding, summary.notices),
         *map(screen.table, tables),
-        _list(screen, run_tables.in_brief(summary)),
+        _list(screen, run_tables.in_lines(summary, brief=brief)),
         _warnings(screen, summary.warnings),
         _list(screen, footer, FAINT),
     )
@@ -62,7 +67,8 @@ def render_explanation(explanation: Explanation, *, color: bool, width: int = 80
 
 
 def _opening(screen: Screen, headline: Sequence[str], notices: Sequence[str]) -> str:
-    return _joined(screen.paragraph(" ".join(headline), BOLD), _list(screen, (f"Note: {n}" for n in notices), YELLOW))
+    notes = _list(screen, (f"Note: {notice}" for notice in notices), YELLOW)
+    return f"{screen.paragraph(' '.join(headline), BOLD)}\n{notes}".rstrip()
 
 
 def _warnings(screen: Screen, warnings: Sequence[Caution]) -> str:

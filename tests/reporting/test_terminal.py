@@ -144,3 +144,34 @@ def test_a_failed_assertion_shows_checks_cells_and_examples():
 def test_every_shape_of_run_has_a_failure_message(shape):
     summary, verdicts = summarised(shape, gated=True)
     assert failure_message(summary, verdicts, Exchanges(verdicts)).startswith("Gate ")
+
+
+def brief(summary):
+    return render_terminal(summary, color=False, brief=True)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_brief_report_is_shorter_and_keeps_every_notice_and_warning(shape):
+    summary, _ = summarised(shape, gated=True)
+    text, full = brief(summary), render_terminal(summary, color=False)
+    assert widest(text) <= 80
+    assert text.count("\n") < full.count("\n")
+    assert [text.count(opening) for opening in ("Note:", "Warning:")] == [len(summary.notices), len(summary.warnings)]
+    assert "extractor:auto" not in text
+
+
+def test_a_brief_report_keeps_pass_rates_by_task_and_only_whole_totals():
+    whole = brief(summarised("all of BBH")[0])
+    for name in (*BBH_TASKS, "BBH 23-task mean"):
+        assert re.search(rf"^{name}( +\d+\.\d\*?){{5}}$", whole, re.MULTILINE)
+    part = brief(summarize(run_info(), marks("1101", task="snarks")))
+    assert re.search(r"^snarks +75\.0$", part, re.MULTILINE)
+    assert "23-task mean" not in part
+
+
+def test_a_brief_report_keeps_costs_and_failures_that_are_not_wrong_answers():
+    usage = [Usage("paid", replies=2, cost=1.5), Usage("unpriced", replies=2), Usage("free", replies=1, cost=0.0)]
+    text = brief(summarize(run_info(usage=usage), marks("10")))
+    assert re.findall(r"^(\w+): \d repl", text, re.MULTILINE) == ["paid", "unpriced"]
+    assert "Failures" not in text
+    assert "1 TRUNCATED" in words(brief(summarised("every failure")[0]))
