@@ -108,7 +108,8 @@ def explain(
 ) -> Explanation:
     """Find the smallest edits that flip up to `limit` cases, in at most `budget` new calls."""
     stored = open_run(run)
-    takes = {*EXPLAIN_OPTIONS, *ArmOptions.model_fields, *GradingOptions.model_fields} - {"prompt", "expected"}
+    takes = {*EXPLAIN_OPTIONS, *ArmOptions.model_fields, *GradingOptions.model_fields}
+    takes -= {"prompt", "template", "system", "arms", "reference", "expected"}  # These made the run what it is.
     return explaining.explain(stored, load_for("explain", takes, options, stored.spec), budget, _path(export))
 
 

@@ -49,7 +49,7 @@ class Engine:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._run(self._shut_down())
+        self.run(self._shut_down())
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
@@ -110,7 +110,7 @@ class Engine:
     def unload(self) -> None:
         """Frees the memory of the local model that was asked last. Its replies can still be read."""
         if self._loaded:
-            self._run(self._loaded.backend.aclose())
+            self.run(self._loaded.backend.aclose())
             self._loaded = None
             gc.collect()
 
@@ -128,9 +128,10 @@ class Engine:
             await asyncio.gather(*(asker.work_through(job, dealer, advance) for asker, job in work))
 
         if work and not self.halt.cause:
-            self._run(together())
+            self.run(together())
 
-    def _run(self, work: Coroutine[Any, Any, None]) -> None:
+    def run(self, work: Coroutine[Any, Any, None]) -> None:
+        """Waits for work on the engine's loop. Ctrl-C meanwhile tells the run to stop."""
         future = asyncio.run_coroutine_threadsafe(work, self._loop)
         while not future.done():
             try:

@@ -1,9 +1,9 @@
 """Tells the user of the options that a model cannot act on."""
 
 from bbh_robust.asking.backends.contract import Backend
+from bbh_robust.settings.arms import SAMPLING_TEMPERATURE
 from bbh_robust.settings.model import Model
 from bbh_robust.settings.options import flag
-from bbh_robust.settings.resolving import SAMPLING_TEMPERATURE
 
 _TAKEN_BY_ALL = ("name", "label", "function", "rpm")
 _FOR_GENERATING = ("max_tokens", "temperature")

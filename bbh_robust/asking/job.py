@@ -31,7 +31,8 @@ class Dealer:
     """Has jobs send their requests in step, so that whatever stops a run leaves whole comparisons."""
 
     def __init__(self, jobs: Sequence[Job]) -> None:
-        turns = sorted((position, place) for place, job in enumerate(jobs) for position in job.missing)
+        # Arms may have different numbers of requests, so they keep in step by how far each has come.
+        turns = sorted((position / len(job.keys), place) for place, job in enumerate(jobs) for position in job.missing)
         self._order = deque(jobs[place] for _, place in turns)
         self._called = {job: asyncio.Semaphore(0) for job in jobs}
         self._call_next()

@@ -4,7 +4,18 @@ from typing import Any
 
 from typer.core import TyperCommand
 
-GROUPS = ("Arguments", "Main", "Questions", "Your own data", "Model", "Grading", "Gate", "Cost and speed", "Other")
+GROUPS = (
+    "Arguments",
+    "Main",
+    "Questions",
+    "Your own data",
+    "Model",
+    "Prompts and defences",
+    "Grading",
+    "Gate",
+    "Cost and speed",
+    "Other",
+)
 
 
 def grouped_parameters(command: Any, context: Any) -> dict[str, list[tuple[str, str]]]:

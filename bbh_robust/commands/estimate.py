@@ -12,9 +12,11 @@ from bbh_robust.asking.asker import Asker
 from bbh_robust.asking.backends.remote import THINKING, RemoteBackend
 from bbh_robust.asking.job import Job
 from bbh_robust.benchmarks.selection import select_cases
+from bbh_robust.commands.assignment import STAND_IN, Assignment, forecast_follow_ups
 from bbh_robust.commands.evaluation import open_evaluator
-from bbh_robust.commands.follow_ups import STAND_IN
 from bbh_robust.commands.planning import Plan, plan_run
+from bbh_robust.commands.preprocessing import PREPROCESSORS
+from bbh_robust.core.progress import Progress
 from bbh_robust.core.records import ORIGINAL, REPEAT, Case, Variant
 from bbh_robust.settings.options import Settings
 from bbh_robust.settings.spec import Arm
@@ -24,7 +26,6 @@ _ANSWER_TOKENS = 10
 _REASONING_TOKENS = 300
 _THINKING_TOKENS = {"minimal": 200, "low": 1000, "high": 6000, "xhigh": 12000, "max": 12000}  # By reasoning effort.
 _USUAL_THINKING_TOKENS = 2500
-_ANSWER_ONLY = ("zero-shot", "direct")
 # Nobody tells us whether the model on a user's own server thinks, so its name has to do.
 _NAMED_AS_THINKER = re.compile(
     r"(?<!non-)(?:think|reason)|qwq|qwen-?3(?!.*(?:instruct|coder))|gpt-oss|gpt-5(?!.*chat)|magistral|\b(?:r1|o[134])\b"
@@ -36,18 +37,22 @@ def estimate(settings: Settings) -> Forecast:
     arms = plan.spec.arms
     costs: dict[Case, float] = defaultdict(float)
     with open_evaluator(plan.spec, plan.execution, plan.dataset.tasks) as evaluator:
-        work = evaluator.plan(plan.suite.variants, arms)
-        follow_ups = evaluator.forecast_follow_ups(plan.suite.variants, arms, work)
+        assignments = evaluator.plan(plan.suite.variants, arms, Progress(quiet=True), dry_run=True)
         estimates = [
-            _estimate(plan, arm, asker, [first_turns, second_turns], costs)
-            for arm, (asker, first_turns), (_, second_turns) in zip(arms, work, follow_ups, strict=True)
+            _estimate(plan, each, [each.job, second_turns], costs)
+            for each, second_turns in zip(assignments, forecast_follow_ups(assignments), strict=True)
         ]
+    if any(arm.preprocess not in tuple(PREPROCESSORS) for arm in arms):
+        evaluator.progress.say(
+            "Your preprocessors were not run, so the calls of their arms are the most that they can take."
+        )
     budget = plan.execution.max_cost
     return Forecast(estimates, None if budget is None else _purchase(plan, costs, budget))
 
 
-def _estimate(plan: Plan, arm: Arm, asker: Asker, jobs: Sequence[Job], costs: dict[Case, float]) -> Estimate:
+def _estimate(plan: Plan, assignment: Assignment, jobs: Sequence[Job], costs: dict[Case, float]) -> Estimate:
     """Also adds to `costs` what this arm would pay for each case."""
+    arm, asker = assignment.arm, assignment.asker
     backend, calls = asker.backend, sum(len(job.missing) for job in jobs)
     stored = sum(job.stored for job in jobs)
     typical, basis = _reply_length(arm, asker, jobs[0])
@@ -59,7 +64,7 @@ def _estimate(plan: Plan, arm: Arm, asker: Asker, jobs: Sequence[Job], costs: di
             prompt += reply  # The first reply is sent back.
         prompts, likely, most = prompts + prompt, likely + reply, most + longest
         if backend.price:
-            costs[plan.suite.variants[position // arm.samples].case] += backend.price.of(prompt, reply)
+            costs[assignment.variant_at(position).case] += backend.price.of(prompt, reply)
     cost, most_cost = (backend.price.of(prompts, replies) if backend.price else None for replies in (likely, most))
     judge_calls = calls + stored if plan.spec.grading.judge else 0
     return Estimate(arm.label, calls, stored, round(prompts), round(likely), cost, most_cost, judge_calls, basis)
@@ -70,10 +75,10 @@ def _reply_length(arm: Arm, asker: Asker, job: Job) -> tuple[float, ReplyBasis]:
     stored = islice(filter(None, map(asker.reply, job.keys)), _STORED_REPLIES_TO_MEASURE)
     if counts := [reply.completion_tokens for reply in stored if reply.completion_tokens]:
         return sum(counts) / len(counts), "stored"
-    visible = _ANSWER_TOKENS if arm.prompt in _ANSWER_ONLY else _REASONING_TOKENS
+    visible = _REASONING_TOKENS if arm.reasons else _ANSWER_TOKENS
     if _thinks(asker):
         return visible + _THINKING_TOKENS.get(arm.model.reasoning_effort or "", _USUAL_THINKING_TOKENS), "thinking"
-    return visible, "answer" if arm.prompt in _ANSWER_ONLY else "reasoning"
+    return visible, "reasoning" if arm.reasons else "answer"
 
 
 def _thinks(asker: Asker) -> bool:

@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from bbh_robust.asking.asker import Asker
-from bbh_robust.asking.engine import Engine, Work
+from bbh_robust.asking.engine import Engine
 from bbh_robust.asking.halt import Halt
 from bbh_robust.asking.idle_options import idle_options
-from bbh_robust.asking.job import Job
 from bbh_robust.asking.meter import Meter
-from bbh_robust.commands.follow_ups import STAND_IN, FollowUps
+from bbh_robust.commands.assignment import Assignment, forecast_follow_ups
+from bbh_robust.commands.preprocessing import Preprocessor
 from bbh_robust.core.errors import UsageError
 from bbh_robust.core.progress import Progress, warn
 from bbh_robust.core.provenance import Usage
@@ -22,12 +22,13 @@ from bbh_robust.core.tasks import Task
 from bbh_robust.grading.attempt import Scorer
 from bbh_robust.grading.grader import Grader
 from bbh_robust.grading.judge import read_verdict
+from bbh_robust.reporting.wording import printable
 from bbh_robust.settings.model import Model
 from bbh_robust.settings.options import Execution
 from bbh_robust.settings.resolving import warn_of_idle_metric_options
-from bbh_robust.settings.spec import Arm, RunSpec
-from bbh_robust.suite.prompts import Prompter
+from bbh_robust.settings.spec import NO_PREPROCESSOR, Arm, RunSpec
 
+Asked = Sequence[Variant] | Mapping[str, Sequence[Variant]]  # The same for every arm, or by each arm's label.
 Graded = tuple[Exchange, Verdict]
 
 _FIRST_ROUND = 32  # Variants whose first turns come before any second turn. Each round doubles the number asked.
@@ -42,6 +43,7 @@ class Evaluator:
         warn_of_idle_metric_options(spec.grading)
         self.engine, self.progress, self._tasks = engine, progress, tasks
         self.meters: dict[str, Meter] = defaultdict(Meter)  # By arm.
+        self._preprocessors: list[Preprocessor] = []
         self.has_replies = False  # Whether any arm has a reply to any variant that was evaluated.
         judge = None if any(scorer.name == "judge" for scorer in ready) else spec.grading.judge
         self.notices: list[str] = []  # What reports should say about the models' options.
@@ -50,40 +52,45 @@ class Evaluator:
         deciding, *others = self._grader.metric_labels
         self.spec = spec.replace(grading=spec.grading.replace(deciding_label=deciding, other_labels=tuple(others)))
 
-    def evaluate(
-        self, variants: Sequence[Variant], arms: Sequence[Arm], *, show_progress: bool = False
-    ) -> Iterator[Graded]:
+    def evaluate(self, variants: Asked, arms: Sequence[Arm], *, show_progress: bool = False) -> Iterator[Graded]:
         """Asks whatever is not in the store, case by case across the arms. Then grades as a stream, arm by arm.
 
         If the run has to stop, the variants that were not asked are left out, and `engine.halt` says why.
         """
         progress = self.progress if show_progress else Progress(quiet=True)
-        work = self.plan(variants, arms)
-        self.engine.check()
-        calls = 0
-        for arm, (_, job), (_, later) in zip(arms, work, self.forecast_follow_ups(variants, arms, work), strict=True):
-            missing = len(job.missing) + len(later.missing)
-            progress.say(f"{arm.label}: {missing:,} to ask, {job.stored + later.stored:,} from the store.")
-            calls += missing
-        title = arms[0].label if len(arms) == 1 else "Asking"
-        with progress.bar(title, calls) as advance:
-            self._ask(variants, arms, work, advance)
-        self.has_replies |= any(job.stored or job.meter.paid for _, job in work)
-        size = sum(len(job.keys) for _, job in work)
-        return self.grade(self._exchanges(variants, arms, work), size if show_progress else 0)
-
-    def plan(self, variants: Sequence[Variant], arms: Sequence[Arm]) -> Work:
-        """What each arm would have to be asked. This calls no model."""
-        planned: set[bytes] = set()
-        work = []
         for arm in arms:
-            asker, size = self.open(arm), len(variants) * arm.samples
-            work.append((asker, asker.plan(size, self._request_maker(variants, arm), self.meters[arm.label], planned)))
-        return work
+            self.open(arm)
+        self.engine.check()
+        assignments = self.plan(variants, arms, progress)
+        calls = 0
+        for each, later in zip(assignments, forecast_follow_ups(assignments), strict=True):
+            missing = len(each.job.missing) + len(later.missing)
+            progress.say(
+                f"{printable(each.arm.label)}: {missing:,} to ask, {each.job.stored + later.stored:,} from the store."
+            )
+            calls += missing
+        with progress.bar(printable(arms[0].label) if len(arms) == 1 else "Asking", calls) as advance:
+            self._ask(assignments, advance)
+        self.has_replies |= any(each.job.stored or each.job.meter.paid for each in assignments)
+        exchanges = (exchange for each in assignments for exchange in each.exchanges(self.engine.halt))
+        return self.grade(exchanges, sum(len(each.job.keys) for each in assignments) if show_progress else 0)
 
-    def forecast_follow_ups(self, variants: Sequence[Variant], arms: Sequence[Arm], work: Work) -> Work:
-        """The second turns that would follow this work. They can be counted and priced, but not sent."""
-        return self._plan_follow_ups(variants, arms, work, range(len(variants)), STAND_IN)
+    def plan(
+        self, variants: Asked, arms: Sequence[Arm], progress: Progress, *, dry_run: bool = False
+    ) -> list[Assignment]:
+        """What each arm would have to be asked. This calls no model."""
+        preprocessors = [self._preprocessor(arm, dry_run) for arm in arms]  # All are found before any of them runs.
+        planned: set[bytes] = set()
+        assignments = []
+        for arm, preprocessor in zip(arms, preprocessors, strict=True):
+            own = variants[arm.label] if isinstance(variants, Mapping) else variants
+            if arm.inapplicable:
+                own = [variant for variant in own if variant.perturbation not in arm.inapplicable]
+            own, errors = preprocessor.apply(own, progress) if preprocessor else (own, {})
+            assignments.append(
+                Assignment(arm, own, errors, self._tasks, self.open(arm), self.meters[arm.label], planned)
+            )
+        return assignments
 
     def grade(self, exchanges: Iterable[Exchange], count: int) -> Iterator[Graded]:
         """Grades replies that are at hand. `count` is their number, for a progress bar."""
@@ -118,64 +125,32 @@ class Evaluator:
             warn(notice)
         return asker
 
-    def _ask(self, variants: Sequence[Variant], arms: Sequence[Arm], work: Work, advance: Callable[[], object]) -> None:
+    def _preprocessor(self, arm: Arm, dry_run: bool) -> Preprocessor | None:
+        if arm.preprocess == NO_PREPROCESSOR:
+            return None
+        if not any(each.source == arm.preprocess for each in self._preprocessors):
+            self._preprocessors.append(Preprocessor(arm, self.engine, dry_run=dry_run))
+        return next(each for each in self._preprocessors if each.source == arm.preprocess)
+
+    def _ask(self, assignments: Sequence[Assignment], advance: Callable[[], object]) -> None:
         """With follow-ups it goes in rounds, first turns and then second, so that a run that stops has both."""
-        if all(variant.follow_up is None for variant in variants):
-            self.engine.complete(work, advance)
+        if all(variant.follow_up is None for each in assignments for variant in each.asked):
+            self.engine.complete([(each.asker, each.job) for each in assignments], advance)
             return
         start, end = 0, _FIRST_ROUND
-        while start < len(variants) and not self.engine.halt.cause:
-            first_turns = [
-                (asker, job.take(before=end * arm.samples)) for arm, (asker, job) in zip(arms, work, strict=True)
-            ]
+        while any(start < len(each.asked) for each in assignments) and not self.engine.halt.cause:
+            first_turns = [(each.asker, each.job.take(before=end * each.arm.samples)) for each in assignments]
             self.engine.complete(first_turns, advance)
-            among = range(start, min(end, len(variants)))
-            self.engine.complete(self._plan_follow_ups(variants, arms, work, among), advance)
+            planned: set[bytes] = set()
+            self.engine.complete(
+                [(each.asker, each.plan_follow_ups(start, end, planned)) for each in assignments], advance
+            )
             start, end = end, 2 * end
-
-    def _plan_follow_ups(
-        self, variants: Sequence[Variant], arms: Sequence[Arm], work: Work, among: range, stand_in: str | None = None
-    ) -> Work:
-        planned: set[bytes] = set()
-        return [
-            (asker, self._follow_ups(variants, arm, asker, job).plan(among, planned, stand_in))
-            for arm, (asker, job) in zip(arms, work, strict=True)
-        ]
-
-    def _follow_ups(self, variants: Sequence[Variant], arm: Arm, asker: Asker, first_turns: Job) -> FollowUps:
-        return FollowUps(variants, self._tasks, _prompter(arm), arm.samples, asker, first_turns)
-
-    def _request_maker(self, variants: Sequence[Variant], arm: Arm) -> Callable[[int], Request]:
-        """Requests keep the order of the variants, so that those which share a prefix are sent together."""
-        prompter, samples = _prompter(arm), arm.samples
-
-        def request_at(position: int) -> Request:
-            variant = variants[position // samples]
-            return prompter.request(self._tasks[variant.case.task], variant, position % samples)
-
-        return request_at
-
-    def _exchanges(self, variants: Sequence[Variant], arms: Sequence[Arm], work: Work) -> Iterator[Exchange]:
-        """Reads the replies back from the store, and counts each towards its arm's usage."""
-        for arm, (asker, job) in zip(arms, work, strict=True):
-            follow_ups = self._follow_ups(variants, arm, asker, job)
-            for position, key in enumerate(job.keys):
-                variant, reply, first_reply = variants[position // arm.samples], asker.reply(key), None
-                if reply and variant.follow_up is not None and (second := follow_ups.second_turn(position)):
-                    job.meter.count_once(key, reply)
-                    first_reply, key, reply = reply.text, second, asker.reply(second)
-                if reply:
-                    job.meter.count(key, reply)
-                    yield Exchange(arm.label, variant, reply, position % arm.samples, first_reply)
 
     def _ask_judge(self, requests: Sequence[Request]) -> list[Reply]:
         assert self._judge
         self._judge.retire_unusable(requests, lambda reply: isinstance(read_verdict(reply), bool), self._judge_meter)
         return self.engine.ask(self._judge, requests, self._judge_meter)
-
-
-def _prompter(arm: Arm) -> Prompter:
-    return Prompter(arm.prompt, arm.system, ranks=arm.ranks)
 
 
 @contextmanager

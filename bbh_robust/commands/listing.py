@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from bbh_robust.benchmarks.registry import BENCHMARKS, list_tasks
+from bbh_robust.commands.preprocessing import PREPROCESSORS
 from bbh_robust.core.errors import unknown
 from bbh_robust.core.plugins import plugin_names
 from bbh_robust.grading.metrics import METRICS
@@ -19,7 +20,7 @@ class Choice(NamedTuple):
 
 
 def choices(kind: str, *, dataset: str = "bbh", difficulty: int | None = None) -> list[Choice]:
-    """The perturbations, tasks (of a built-in dataset), datasets, metrics or prompts."""
+    """The perturbations, tasks (of a built-in dataset), datasets, metrics, prompts or preprocessors."""
     match kind:
         case "perturbations":
             return [
@@ -36,4 +37,7 @@ def choices(kind: str, *, dataset: str = "bbh", difficulty: int | None = None) -
             return [Choice(name, kind, text) for name, text in {**METRICS, **installed}.items()]
         case "prompts":
             return [Choice(name, kind, text) for name, text in PROMPT_STYLES.items()]
+        case "preprocessors":
+            installed = dict.fromkeys(plugin_names("preprocessors"), "From an installed plug-in.")
+            return [Choice(name, kind, text) for name, text in {**PREPROCESSORS, **installed}.items()]
     raise unknown("list", kind, LISTS)

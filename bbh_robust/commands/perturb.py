@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from bbh_robust.commands.planning import plan
+from bbh_robust.core.errors import UsageError
 from bbh_robust.core.files import replacing
 from bbh_robust.core.progress import Progress
 from bbh_robust.core.records import ORIGINAL
@@ -13,6 +14,8 @@ from bbh_robust.suite.prompts import Prompter
 
 
 def perturb(settings: Settings, output: Path | None, *, originals: bool) -> Suite:
+    if len(settings.prompt) > 1:
+        raise UsageError("`perturb` writes one prompt for each question. Give one --prompt.")
     planned = plan(settings)
     variants = [variant for variant in planned.suite.variants if originals or variant.perturbation != ORIGINAL]
     if output is not None:

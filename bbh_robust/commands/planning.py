@@ -1,5 +1,6 @@
 """Loads the cases that a spec asks for, makes their variants, and writes into the spec what its options meant."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from bbh_robust.benchmarks.benchmark import Dataset
@@ -9,13 +10,14 @@ from bbh_robust.core.errors import DatasetUnavailableError, UsageError
 from bbh_robust.core.progress import Progress, warn
 from bbh_robust.reporting.wording import printable
 from bbh_robust.runs.shards import share_of
+from bbh_robust.settings.labels import check_reference
 from bbh_robust.settings.options import DEFAULT_MODEL, DEFAULT_SAMPLE, Execution, Settings
 from bbh_robust.settings.resolving import part_of, resolve
-from bbh_robust.settings.spec import Questions, RunSpec
+from bbh_robust.settings.spec import Arm, Questions, RunSpec
 from bbh_robust.suite.build import Suite, build_suite
 from bbh_robust.suite.languages import language_notices
 from bbh_robust.suite.names import DEFAULT_PERTURBATIONS, lexicon_digests, parse_test_type, resolve_perturbations
-from bbh_robust.suite.prompts import THREE_SHOT
+from bbh_robust.suite.prompts import THREE_SHOT, Prompter
 from perturbations.engine import DEFAULT_RATE
 
 _DEFAULTS_OUTSIDE_ENGLISH = ("add_typo", "add_ocr_typo")
@@ -36,7 +38,7 @@ class Plan:
 def plan_run(settings: Settings) -> Plan:
     """Like `plan`, but with no model named it keeps to a sample that the default one can answer quickly."""
     settings = with_inherited_level(settings)
-    if not settings.model:
+    if not settings.named_models:
         settings = settings.replace(limit=settings.limit or DEFAULT_SAMPLE)
         notice = f"No --model: trying {DEFAULT_MODEL} on this machine, on at most {settings.limit:,} cases."
         Progress(quiet=settings.quiet).say(notice)
@@ -45,25 +47,35 @@ def plan_run(settings: Settings) -> Plan:
 
 def plan(settings: Settings) -> Plan:
     spec, execution = resolve(settings), part_of(settings, Execution)
+    check_reference(spec)
     questions = spec.questions
     defaults = _DEFAULTS_OUTSIDE_ENGLISH if questions.language else DEFAULT_PERTURBATIONS
     combinations = resolve_perturbations(questions.perturb or defaults, questions.lexicons)
     rates = tuple(dict.fromkeys(questions.rate)) or (DEFAULT_RATE,)
     test_types = tuple(test_type for each in combinations for test_type in each.test_types(rates))
-    dataset = _load_or_fall_back(questions, execution, default_model=not settings.model)
-    prompt = _prompt_style(spec, dataset, default_model=not settings.model)
+    dataset = _load_or_fall_back(questions, execution, default_model=not settings.named_models)
+    default_style = _default_style(spec, dataset, default_model=not settings.named_models)
     spec = with_dataset(spec, dataset).with_questions(
         rate=rates, test_types=test_types, lexicon_digests=lexicon_digests(test_types, questions.lexicons)
     )
-    spec = spec.replace(arms=tuple(arm.replace(prompt=prompt) for arm in spec.arms))
+    spec = spec.replace(arms=tuple(arm.replace(prompt=arm.prompt or default_style) for arm in spec.arms))
     _warn_of_idle_options(settings, spec)
     for notice in language_notices(dataset, combinations, questions.language):
         warn(printable(notice))
         dataset = replace(dataset, notices=(*dataset.notices, notice))
     share = replace(dataset, cases=share_of(dataset.cases, execution.shard))
-    return Plan(
-        spec, execution, dataset, build_suite(share, combinations, spec.questions, few_shot=prompt in THREE_SHOT)
+    suite = build_suite(
+        share, combinations, spec.questions, few_shot=any(arm.prompt in THREE_SHOT for arm in spec.arms)
     )
+    return Plan(spec.replace(arms=tuple(_with_inapplicable(spec.arms, suite))), execution, dataset, suite)
+
+
+def _with_inapplicable(arms: Iterable[Arm], suite: Suite) -> Iterator[Arm]:
+    """A test type that an arm's prompt cannot show would ask the original again, and pass for no drop."""
+    framings = {variant.perturbation: variant.framing for variant in suite.variants}
+    for arm in arms:
+        prompter = Prompter.of(arm)
+        yield arm.replace(inapplicable=tuple(name for name in framings if not prompter.can_show(framings[name])))
 
 
 def with_dataset(spec: RunSpec, dataset: Dataset) -> RunSpec:
@@ -86,16 +98,15 @@ def _load_or_fall_back(questions: Questions, execution: Execution, *, default_mo
     return replace(dataset, notices=(*dataset.notices, _FALLBACK))
 
 
-def _prompt_style(spec: RunSpec, dataset: Dataset, *, default_model: bool) -> str:
-    named = spec.arms[0].prompt
+def _default_style(spec: RunSpec, dataset: Dataset, *, default_model: bool) -> str:
+    """The prompt style of the arms that name none. It also refuses a style that the tasks have no examples for."""
     without_examples = [task.name for task in dataset.tasks.values() if not task.demonstrations]
-    if named in THREE_SHOT and without_examples:
-        raise UsageError(
-            f"--prompt {named} needs worked examples, and {dataset.name} has none for {without_examples[0]}. "
-            "Use --prompt zero-shot-cot or zero-shot."
-        )
-    if named:
-        return named
+    for arm in spec.arms:
+        if arm.prompt in THREE_SHOT and without_examples:
+            raise UsageError(
+                f"--prompt {arm.prompt} needs worked examples, and {dataset.name} has none for {without_examples[0]}. "
+                "Use --prompt zero-shot-cot or zero-shot."
+            )
     ranks = any(arm.ranks for arm in spec.arms)  # Ranking leaves no room for reasoning.
     if any(arm.model.completions for arm in spec.arms) and not without_examples:
         return "direct" if ranks else "cot"  # A base model follows examples, not instructions.

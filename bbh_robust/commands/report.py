@@ -39,7 +39,7 @@ def report(runs: Sequence[Run], settings: Settings) -> Report:
         if grades_again:
             return _grade_again(runs, manifest, baseline, folder, part_of(settings, Execution))
         explanation = None if sharded else read_explanation(first.folder)
-        return publish(Run(folder, manifest, write_cases(folder, merge_cases(runs)), baseline), explanation)
+        return publish(Run(folder, manifest, write_cases(folder, spec.arms, merge_cases(runs)), baseline), explanation)
 
 
 def _grade_again(
@@ -50,7 +50,7 @@ def _grade_again(
     with open_evaluator(info.spec, execution, manifest.tasks, ready=recorded) as evaluator:
         halt = evaluator.engine.halt
         graded = evaluator.grade((exchange for exchange, _ in merge_cases(runs)), manifest.lines or 0)
-        transcript = write_cases(folder, _unless_halted(graded, halt))
+        transcript = write_cases(folder, info.spec.arms, _unless_halted(graded, halt))
     usage = (*(usage for usage in info.usage if usage.role == "model"), *evaluator.judge_usage())
     manifest = replace(manifest, info=replace(info, spec=evaluator.spec, usage=usage))
     return conclude(Run(folder, manifest, transcript, baseline), halt)

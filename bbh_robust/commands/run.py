@@ -21,7 +21,9 @@ from bbh_robust.settings.spec import Arm
 
 
 def run(settings: Settings, halt: Halt) -> Report:
-    with claim_folder(settings.out, settings.model[0].title if settings.model else DEFAULT_MODEL) as folder:
+    with claim_folder(
+        settings.out, settings.named_models[0].title if settings.named_models else DEFAULT_MODEL
+    ) as folder:
         _refuse_another_shards_folder(folder, settings.shard)
         # The baseline is read first, so that a bad one is found before any call, and so that a run may replace its own.
         baseline = open_baseline(settings.baseline)
@@ -40,9 +42,7 @@ def _ask_and_grade(settings: Settings, folder: Path, baseline: Baseline | None, 
         if halt.cause is Cause.FAULT and not evaluator.has_replies:
             raise UsageError(halt.reason)
         evaluator.engine.unload()  # A local judge needs the memory.
-        transcript = write_cases(folder, graded)
-        if len(transcript) < len(variants) * sum(arm.samples for arm in spec.arms):
-            halt.set(Cause.FAULT, "Another run, with --no-cache, retired some of the stored replies.")
+        transcript = write_cases(folder, spec.arms, graded)
         info = RunInfo(
             spec,
             decoding={label: meter.decoding() for label, meter in evaluator.meters.items()},

@@ -16,6 +16,7 @@ from bbh_robust.runs.folder import Run, write_cases
 from bbh_robust.runs.info import RunInfo
 from bbh_robust.runs.manifest import Manifest
 from bbh_robust.runs.reply_files.reply_set import ReplySet, read_replies
+from bbh_robust.settings.labels import check_reference
 from bbh_robust.settings.options import Execution, Settings
 from bbh_robust.settings.resolving import arms_from_elsewhere, part_of, resolve
 from bbh_robust.settings.spec import RunSpec
@@ -40,8 +41,9 @@ def score(paths: Sequence[Path], settings: Settings) -> Report:
         answered = {exchange.variant.case.task for exchange in exchanges}
         tasks = {name: task for name, task in replies.dataset.tasks.items() if name in answered}
         spec = _as_answered(with_dataset(spec, replace(replies.dataset, tasks=tasks)), replies)
+        check_reference(spec)
         with open_evaluator(spec, part_of(settings, Execution), tasks) as evaluator:
-            transcript = write_cases(folder, evaluator.grade(exchanges, len(exchanges)))
+            transcript = write_cases(folder, spec.arms, evaluator.grade(exchanges, len(exchanges)))
         notices = [*replies.dataset.report_notices, *replies.notices, *evaluator.notices]
         if any(exchange.variant.edits for exchange in exchanges):
             notices.append(_AS_TOLD)

@@ -1,5 +1,6 @@
-"""Finds users' own perturbations, models and metrics: in a Python file, or through an entry point."""
+"""Finds users' own perturbations, models, metrics and preprocessors: in a Python file, or through an entry point."""
 
+import inspect
 import re
 import sys
 from functools import cache
@@ -10,7 +11,7 @@ from typing import Any, Literal
 
 from bbh_robust.core.errors import UsageError, unknown
 
-Group = Literal["perturbations", "models", "metrics"]
+Group = Literal["perturbations", "models", "metrics", "preprocessors"]
 
 
 def find_plugin(group: Group, name: str) -> Any:
@@ -32,6 +33,16 @@ def find_plugin(group: Group, name: str) -> Any:
 
 def plugin_names(group: Group) -> list[str]:
     return sorted(_installed(group))
+
+
+def takes_one_argument(function: Any) -> bool:
+    try:
+        inspect.signature(function).bind(None)
+    except TypeError:
+        return False
+    except ValueError:  # Some built-in functions have no signature to check.
+        return callable(function)
+    return True
 
 
 @cache

@@ -61,6 +61,7 @@ class Variant(NamedTuple):
     repeat: int = 0  # Each number above zero asks the same question afresh.
     suggested: str | None = None  # The wrong answer that the asker mentions, spelled as `target` is.
     follow_up: str | None = None  # What the asker says to the first reply. It is then the second reply that is graded.
+    preprocessed: str | None = None  # What an arm's preprocessor made of `input`. The model is shown this instead.
 
 
 class Turn(NamedTuple):

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Sequence
 
 from bbh_robust.core.errors import UsageError, unknown
-from bbh_robust.core.plugins import find_plugin, plugin_names
+from bbh_robust.core.plugins import find_plugin, plugin_names, takes_one_argument
 from bbh_robust.grading.attempt import Metric, Scorer, one_by_one
 from bbh_robust.grading.distances import check_distance_options, embedding_scorer, string_scorer
 from bbh_robust.grading.exact import exact_match
@@ -58,17 +58,9 @@ def _build(metric: str | Metric, options: GradingOptions, ask_judge: AskJudge | 
 def _users_scorer(name: str, function: Metric) -> Scorer:
     if name in METRICS:
         raise UsageError(f"'{name}' is the name of a built-in metric. Give your function another.")
-    if not _takes_one_argument(function) or inspect.iscoroutinefunction(function):
+    if not takes_one_argument(function) or inspect.iscoroutinefunction(function):
         raise UsageError(
             f"the metric '{name}' must be a plain function of one argument that returns True or False, "
             f"as in: def {name}(attempt): return attempt.answer == attempt.expected"
         )
     return Scorer(name, (), one_by_one(name, function))
-
-
-def _takes_one_argument(function: Metric) -> bool:
-    try:
-        inspect.signature(function).bind(None)
-    except (TypeError, ValueError):
-        return False
-    return True

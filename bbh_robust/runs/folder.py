@@ -18,7 +18,7 @@ from bbh_robust.runs.info import RunInfo
 from bbh_robust.runs.line_schema import checked
 from bbh_robust.runs.lines import case_fields, encode, read_exchange, read_verdict
 from bbh_robust.runs.manifest import Manifest, read_manifest
-from bbh_robust.settings.spec import RunSpec
+from bbh_robust.settings.spec import Arm, RunSpec
 
 CASES = "cases.jsonl"
 
@@ -110,12 +110,13 @@ class Run:
         return majority(self.scored.verdicts)
 
 
-def write_cases(folder: Path, graded: Iterable[tuple[Exchange, Verdict]]) -> Transcript:
+def write_cases(folder: Path, arms: Iterable[Arm], graded: Iterable[tuple[Exchange, Verdict]]) -> Transcript:
     transcript, offset = Transcript(folder / CASES), 0
+    described = {arm.label: arm.described() for arm in arms}
     with replacing(folder / CASES) as file:
         for exchange, verdict in graded:
             transcript.note(offset, verdict, defective=exchange.variant.case.defective)
-            offset += file.write(encode(case_fields(exchange, verdict)))
+            offset += file.write(encode(case_fields(exchange, verdict, described.get(exchange.model))))
     return transcript.seal()
 
 

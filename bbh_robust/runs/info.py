@@ -8,7 +8,10 @@ from typing import Any
 
 from bbh_robust.core.provenance import Coverage, Usage
 from bbh_robust.settings.fields import Role
-from bbh_robust.settings.spec import RunSpec
+from bbh_robust.settings.spec import NO_PREPROCESSOR, RunSpec
+
+_IN_OTHER = (Role.CASES, Role.EDITS, Role.CONTEXT)
+_NOTHING = (None, "", (), NO_PREPROCESSOR)
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Signature:
     metrics: tuple[str, ...]  # Each with its settings in brackets, such as "string(levenshtein, 0.1)".
     expected: str
     exclude_defects: bool = False
-    other: Mapping[str, Any] = field(default_factory=dict)  # Whatever else in the spec shapes the questions.
+    other: Mapping[str, Any] = field(default_factory=dict)  # Whatever else in the spec shapes the prompts.
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,7 @@ class RunInfo:
     @cached_property
     def signature(self) -> Signature:
         spec, questions, grading = self.spec, self.spec.questions, self.spec.grading
-        has_a_field = {"benchmark", *(each.name for each in fields(Signature))}
+        has_a_field = {"benchmark", "scoring", "exclude-defects", *(each.name for each in fields(Signature))}
         return Signature(
             version=spec.version,
             dataset=questions.benchmark,
@@ -65,6 +68,6 @@ class RunInfo:
             other={
                 str(fact): value
                 for fact, value in sorted(spec.identity().items(), key=lambda each: each[0].role is Role.CASES)
-                if value and fact.role in (Role.CASES, Role.EDITS) and fact.name not in has_a_field
+                if value not in _NOTHING and fact.role in _IN_OTHER and fact.name not in has_a_field
             },
         )

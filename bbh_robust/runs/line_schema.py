@@ -47,6 +47,7 @@ class _Line(TypedDict):
     suggested: NotRequired[str]
     suggested_choice: NotRequired[str]
     follow_up: NotRequired[str]
+    preprocessed: NotRequired[str]
     first_reply: NotRequired[str]
     reply: str
     truncated: bool

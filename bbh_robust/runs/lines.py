@@ -54,13 +54,16 @@ def variant_fields(variant: Variant) -> dict[str, Any]:
         fields["suggested"] = variant.suggested
     if variant.follow_up is not None:
         fields["follow_up"] = variant.follow_up
+    if variant.preprocessed is not None:
+        fields["preprocessed"] = variant.preprocessed
     return fields
 
 
-def case_fields(exchange: Exchange, verdict: Verdict) -> dict[str, Any]:
+def case_fields(exchange: Exchange, verdict: Verdict, arm: Mapping[str, Any] | None) -> dict[str, Any]:
     reply = exchange.reply
     return {
         "model": exchange.model,
+        "arm": arm,
         **variant_fields(exchange.variant),
         "sample": exchange.sample,
         "reply": reply.text,
@@ -106,6 +109,7 @@ def read_exchange(line: Mapping[str, Any]) -> Exchange:
         Framing(**framing),  # type: ignore[arg-type]
         suggested=line.get("suggested"),
         follow_up=line.get("follow_up"),
+        preprocessed=line.get("preprocessed"),
     )
     amounts = {name: line[name] for name in ("prompt_tokens", "completion_tokens", "cost", "latency")}
     fault = None if line["error"] is None else Failure(line["failure"])

@@ -9,6 +9,7 @@ from perturbations import Perturbation
 
 AnyModel = str | Model | Mapping[str, Any] | Callable[[str], Any]
 AnyPerturbation = str | Perturbation | Callable[..., Any]
+PromptStyle = Literal["zero-shot-cot", "zero-shot", "cot", "direct"]
 NamesOrFunctions = str | Callable[..., Any] | Sequence[str | Callable[..., Any]]
 
 
@@ -37,13 +38,17 @@ class Options(TypedDict, total=False):
     subject_pattern: str | Sequence[str]
     language: str | None
 
-    prompt: Literal["zero-shot-cot", "zero-shot", "cot", "direct"] | None
+    prompt: PromptStyle | Sequence[PromptStyle] | None
+    template: str | Path | Sequence[str | Path]
+    preprocess: NamesOrFunctions
+    arms: Sequence[Mapping[str, Any]]
+    reference: str | None
     samples: int
     scoring: Literal["generate", "likelihood"] | None
     api_key_env: str | None
     max_tokens: int | None
     temperature: float | None
-    system: str | None
+    system: str | Sequence[str] | None
     reasoning_effort: str | None
     params: Mapping[str, Any]
     completions: bool

@@ -43,7 +43,6 @@ class ModelOptions(Strict):
         None, "N", "Model", "The longest reply. Default: by model and prompt style."
     )
     temperature: Annotated[Amount | None, Role.SCOPE] = option(None, "X", "Model", "Default: 0, or 0.7 with --samples.")
-    system: str | None = option(None, "TEXT", "Model", "A system message.")
     reasoning_effort: Annotated[str | None, Role.SCOPE] = option(
         None, "LEVEL", "Model", "For reasoning models: low, medium, high and so on."
     )
@@ -102,6 +101,7 @@ class Model(ModelOptions):
         default="", description="As for --model. For a function, the name under which its replies are stored."
     )
     label: str | None = Field(default=None, description="What reports call it. Default: its name.")
+    system: str | None = Field(default=None, description="A system message of its own.")
     provider_base: Address | None = Field(
         default=None, description="The address of a litellm provider such as Azure or Ollama."
     )

@@ -28,7 +28,7 @@ from perturbations.languages import LANGUAGES
 
 DEFAULT_MODEL = "hf:google/flan-t5-small"  # docs/benchmarks.md says why.
 DEFAULT_SAMPLE = 54  # Cases for the default model: two from each of BBH's tasks.
-LISTS = ("perturbations", "tasks", "datasets", "metrics", "prompts")  # What `list` can show.
+LISTS = ("perturbations", "tasks", "datasets", "metrics", "prompts", "preprocessors")  # What `list` can show.
 
 UserPath = Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(path)))]  # noqa: PTH111  # Never raises.
 PathOrName = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, Path) else value)]
@@ -102,22 +102,61 @@ class QuestionOptions(FileOptions):
     )
 
 
-class ArmOptions(ModelOptions):
+class ArmParts(ModelOptions):
+    """Each of these may be given several times. Every combination of them is an arm."""
+
     model: Several[ModelEntry] = option(
         (), "NAME", "Main", "A litellm name, or hf:ORG/NAME to run it here. Repeatable. Default: a small local model."
     )
-    prompt: Literal["zero-shot-cot", "zero-shot", "cot", "direct"] | None = option(
-        None, "STYLE", "Model", "zero-shot-cot (default), zero-shot (default for hf:), or the three-shot cot or direct."
+    prompt: CommaSeparated[Literal["zero-shot-cot", "zero-shot", "cot", "direct"]] = option(
+        (),
+        "STYLE",
+        "Prompts and defences",
+        "zero-shot-cot (default), zero-shot (default for hf:), or the three-shot cot or direct. Repeatable.",
+    )
+    template: Several[PathOrName] = option(
+        (),
+        "FILE",
+        "Prompts and defences",
+        "Your own prompt, with {question} in it; or formats or formats-cot, for twelve built-in ones. Repeatable.",
+    )
+    system: Several[str] = option((), "TEXT", "Prompts and defences", 'A system message, or "" for none. Repeatable.')
+    preprocess: CommaSeparated[ByName[str | Function]] = option(
+        (),
+        "NAME",
+        "Prompts and defences",
+        "What each question goes through first: none, spellcheck or FILE.py:NAME. Repeatable.",
+    )
+
+
+class ArmEntry(ArmParts):
+    label: str | None = Field(default=None, description="What reports call it. Default: what sets it apart.")
+
+
+class ArmOptions(ArmParts):
+    arms: Several[ArmEntry] = Field(default=(), description="Arms one by one, in place of every combination.")
+    reference: str | None = option(
+        None,
+        "ARM",
+        "Prompts and defences",
+        "The arm to set the others against: its label, or one part of it. Default: none, among preprocessors.",
     )
     samples: Count = option(1, "N", "Model", "Replies to each question, for a majority vote.")
+
+    @property
+    def named_models(self) -> list[Model]:
+        """With none, the run is a first try, with the default model."""
+        return [*self.model, *(model for entry in self.arms for model in entry.model)]
 
     @model_validator(mode="after")
     def _models_can_be_told_apart(self) -> Self:
         titles = [model.title for model in self.model]
         if twice := [title for title in titles if titles.count(title) > 1]:
             raise ValueError(f"the model '{twice[0]}' is given twice. Drop one, or give each a label in a config")
-        if self.api_base and not self.model:
+        if self.api_base and not self.named_models:
             raise ValueError("--api-base needs --model, the server's name for the model")
+        if self.named_models and not self.model and not all(entry.model for entry in self.arms):
+            raise ValueError("one of the arms names no model. Give it one, or set 'model' for all")
         return self
 
 
@@ -198,7 +237,14 @@ class Settings(Execution, GateOptions, GradingOptions, QuestionOptions, ArmOptio
 PACE = ("concurrency", "rpm", "timeout", "retries")
 ASKING = (*PACE, "max_cost", "no_cache", "quiet")
 PERTURB_OPTIONS = (*QuestionOptions.model_fields, "prompt")
-REPORT_OPTIONS = ("out", "exclude_defects", *GradingOptions.model_fields, *GateOptions.model_fields, *ASKING)
+REPORT_OPTIONS = (
+    "out",
+    "reference",
+    "exclude_defects",
+    *GradingOptions.model_fields,
+    *GateOptions.model_fields,
+    *ASKING,
+)
 SCORE_OPTIONS = (
     *REPORT_OPTIONS,
     "dataset",

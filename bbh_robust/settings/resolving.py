@@ -1,19 +1,18 @@
 """Turns settings into a RunSpec: a new one, or a stored one with some of its options changed."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any, TypeVar
+from collections.abc import Iterable
+from typing import TypeVar
 
-from bbh_robust.core.errors import UsageError
 from bbh_robust.core.progress import warn
+from bbh_robust.settings.arms import applicable, make_arms
 from bbh_robust.settings.fields import Strict, name_of
+from bbh_robust.settings.labels import check_reference
 from bbh_robust.settings.model import Model, ModelOptions
-from bbh_robust.settings.options import DEFAULT_MODEL, PACE, GateOptions, Settings, flag
+from bbh_robust.settings.options import PACE, GateOptions, Settings, flag
 from bbh_robust.settings.spec import Arm, Grading, Questions, RunSpec
 
 Part = TypeVar("Part", bound=Strict)
 
-SAMPLING_TEMPERATURE = 0.7
-_SERVER = ("api_base", "api_key_env")
 _READ_BY = {  # The options that only some metrics read.
     **dict.fromkeys(("distance", "threshold"), ("string", "embedding")),
     "embedding_model": ("embedding",),
@@ -26,10 +25,12 @@ def part_of(settings: Settings, part: type[Part]) -> Part:
 
 
 def resolve(settings: Settings) -> RunSpec:
-    arms = tuple(_arm(model, settings) for model in settings.model or [Model(name=DEFAULT_MODEL)])
-    grading = _amended_grading(Grading(), settings)
     return RunSpec(
-        questions=part_of(settings, Questions), arms=arms, grading=grading, gate=part_of(settings, GateOptions)
+        questions=part_of(settings, Questions),
+        arms=make_arms(settings),
+        reference=settings.reference,
+        grading=_amended_grading(Grading(), settings),
+        gate=part_of(settings, GateOptions),
     )
 
 
@@ -43,59 +44,23 @@ def arms_from_elsewhere(labels: Iterable[str], prompt: str, samples: int) -> tup
 def amend_grading(spec: RunSpec, settings: Settings) -> RunSpec:
     """A stored plan with the changes that can still be made once the replies are in."""
     gate = spec.gate.replace(**settings.given(GateOptions.model_fields))
-    amended = spec.replace(grading=_amended_grading(spec.grading, settings), gate=gate)
+    amended = spec.replace(grading=_amended_grading(spec.grading, settings), gate=gate, **settings.given(["reference"]))
+    check_reference(amended)
     return amended.with_questions(**settings.given(["exclude_defects"]))
 
 
 def amend_arms(spec: RunSpec, settings: Settings) -> RunSpec:
-    """A stored plan whose arms are reached in another way: at a new address, or as functions that are passed again."""
-    passed_again = {model.title: model.given() for model in settings.model}
+    """A stored plan whose arms are reached in another way: at a new address, or by functions that are passed again."""
+    models = {model.title: model.given() for model in settings.model}
+    preprocessors = {name_of(each): each for each in settings.preprocess}
     arms = []
     for arm in spec.arms:
-        changes = _applicable(settings.given(ModelOptions.model_fields), arm.model)
-        changes |= passed_again.get(arm.model.title, {})
-        system = changes.pop("system", arm.system)
-        changes.pop("scoring", None)  # The stored replies were scored in the arm's own way.
-        arms.append(arm.replace(model=arm.model.replace(**changes), system=system, **settings.given(["samples"])))
+        changes = applicable(settings.given(ModelOptions.model_fields), arm.model) | models.get(arm.model.title, {})
+        # The arm keeps its own system message and its way of scoring, since those made the stored replies.
+        model = arm.model.replace(**changes | {"system": None, "scoring": None})
+        preprocess = preprocessors.get(name_of(arm.preprocess), arm.preprocess)
+        arms.append(arm.replace(model=model, preprocess=preprocess, **settings.given(["samples"])))
     return spec.replace(arms=tuple(arms))
-
-
-def _arm(model: Model, settings: Settings) -> Arm:
-    """A model's own options win over the shared ones."""
-    shared = _applicable(settings.given(ModelOptions.model_fields), model)
-    if model.api_base not in (None, settings.api_base):
-        shared.pop("api_key_env", None)  # That key was named for another address.
-    if settings.samples > 1:
-        shared.setdefault("temperature", SAMPLING_TEMPERATURE)
-    model = model.replace(**shared | model.given() | {"params": settings.params | model.params})
-    if model.scoring == "likelihood":
-        _refuse_what_ranking_excludes(model, settings)
-    return Arm(
-        label=model.title,
-        model=model.replace(system=None, scoring=None),
-        scoring=model.scoring or "generate",
-        system=model.system,
-        prompt=settings.prompt or "",
-        samples=settings.samples,
-    )
-
-
-def _refuse_what_ranking_excludes(model: Model, settings: Settings) -> None:
-    if settings.prompt in ("cot", "zero-shot-cot"):
-        raise UsageError(
-            f"--prompt {settings.prompt} asks for reasoning, but --scoring likelihood takes the answer straight after "
-            f"the question. Use --prompt zero-shot or direct, or --scoring generate for {model.title}."
-        )
-    if settings.samples > 1:
-        raise UsageError(
-            "--samples would give the same answer each time under --scoring likelihood. Leave one of the two out."
-        )
-
-
-def _applicable(shared: Mapping[str, Any], model: Model) -> dict[str, Any]:
-    """A shared server is not meant for a local model, or for one that is reached through its provider."""
-    has_no_use = model.provider_base or (model.name.startswith("hf:") and not model.api_base)
-    return {name: value for name, value in shared.items() if not (has_no_use and name in _SERVER)}
 
 
 def warn_of_idle_metric_options(grading: Grading) -> None:

@@ -11,11 +11,14 @@ from pydantic import Field
 
 from bbh_robust.core.records import TestType
 from bbh_robust.core.version import __version__
-from bbh_robust.settings.fields import Role, Strict
+from bbh_robust.settings.fields import ByName, Function, Role, Strict, name_of
 from bbh_robust.settings.model import Model
 from bbh_robust.settings.options import GateOptions, GradingOptions, QuestionOptions
+from bbh_robust.settings.templates import Template
 
 UNKNOWN_PROMPT = "unknown"
+TEMPLATE_STYLE = "template"  # The prompt style of an arm that has a template instead.
+NO_PREPROCESSOR = "none"
 
 
 class Questions(QuestionOptions):
@@ -38,13 +41,33 @@ class Arm(Strict):
     model: Model  # With every option filled in.
     system: Annotated[str | None, Role.SCOPE] = None
     prompt: Annotated[str, Role.SCOPE] = ""  # The style. Where none was named, it is chosen once the tasks are known.
+    template: Annotated[Template | None, Role.CONTEXT] = None
+    preprocess: Annotated[ByName[str | Function], Role.CONTEXT] = NO_PREPROCESSOR
     samples: Annotated[int, Role.SCOPE] = 1
     scoring: Annotated[Literal["generate", "likelihood"], Role.SCOPE] = "generate"
     elsewhere: bool = False  # Its replies came from a file, so it cannot be asked.
+    inapplicable: tuple[str, ...] = ()  # The perturbations that change a part of the prompt which this arm's lacks.
 
     @property
     def ranks(self) -> bool:
         return self.scoring == "likelihood"
+
+    @property
+    def reasons(self) -> bool:
+        """Whether its prompt may draw reasoning, and not just an answer."""
+        return self.template.reasons if self.template else self.prompt.endswith("cot")
+
+    def described(self) -> dict[str, str | None]:
+        """The `arm` object of the output files."""
+        return {
+            "label": self.label,
+            "model": self.model.title,
+            "prompt": self.prompt,
+            "template": self.template.source if self.template else None,
+            "system": self.system,
+            "preprocess": name_of(self.preprocess),
+            "scoring": self.scoring,
+        }
 
 
 class Grading(GradingOptions):
@@ -69,6 +92,7 @@ class RunSpec(Strict):
     version: Annotated[str, Role.CONTEXT] = __version__
     questions: Questions = Field(default_factory=Questions)
     arms: tuple[Arm, ...] = ()
+    reference: str | None = None
     grading: Grading = Field(default_factory=Grading)
     gate: GateOptions = Field(default_factory=GateOptions)
 
@@ -110,6 +134,10 @@ def differences(specs: Sequence[RunSpec]) -> dict[Fact, list[Any]]:
 def _facts(part: Strict, arm: str | None = None) -> Iterator[tuple[Fact, Any]]:
     for name, field in type(part).model_fields.items():
         title, value = field.title or name.replace("_", "-"), getattr(part, name)
+        if isinstance(value, Template):
+            value = str(value)
+        elif callable(value):  # A function is known only by its name once it is stored.
+            value = name_of(value)
         for role in (mark for mark in field.metadata if isinstance(mark, Role)):
             by_subject = value if isinstance(value, dict) and arm is None else {arm: value}
             yield from ((Fact(role, title, subject), each) for subject, each in by_subject.items())

@@ -1,9 +1,11 @@
-"""Variant -> request: the four prompt styles, and their other wordings and separators."""
+"""Variant -> request: the four prompt styles with their other wordings and separators, or a template."""
 
 from typing import NamedTuple
 
 from bbh_robust.core.records import REPEAT, Framing, Request, Turn, Variant
 from bbh_robust.core.tasks import AnswerKind, Task
+from bbh_robust.settings.spec import Arm
+from bbh_robust.settings.templates import Template
 
 PROMPT_STYLES = {
     "zero-shot-cot": "Reason, then end with 'Answer: <answer>'. The default for API models.",
@@ -73,9 +75,21 @@ _SHORT_KINDS = (AnswerKind.OPTION, AnswerKind.CHOICE, AnswerKind.NUMBER)
 class Prompter:
     """Builds the requests of one arm."""
 
-    def __init__(self, style: str, system: str | None = None, *, ranks: bool = False) -> None:
-        self._style, self._system, self._ranks = style, system, ranks
+    def __init__(
+        self, style: str, system: str | None = None, *, ranks: bool = False, template: Template | None = None
+    ) -> None:
+        self._style, self._system, self._ranks, self._template = style, system, ranks, template
         self._last_prefix: tuple[tuple[str, Framing], str] | None = None
+
+    @classmethod
+    def of(cls, arm: Arm) -> "Prompter":
+        return cls(arm.prompt, arm.system, ranks=arm.ranks, template=arm.template)
+
+    def can_show(self, framing: Framing) -> bool:
+        """Whether the prompt has the parts that this framing changes. A template has none of them."""
+        if self._template:
+            return framing == Framing()
+        return self._style in THREE_SHOT or not (framing.demonstration_order or framing.demonstration_inputs)
 
     def request(self, task: Task, variant: Variant, sample: int = 0) -> Request:
         """The variant's first turn, which is its only one unless it has a follow-up."""
@@ -84,16 +98,22 @@ class Prompter:
         # A bare "Q" or a blank line would also fire inside an answer.
         stop = (separators.gap + separators.question.rstrip(),)
         repeat = variant.repeat or int(variant.perturbation == REPEAT)
-        prompt = prefix + variant.input + self._ending(task, variant.framing)
+        question = variant.input if variant.preprocessed is None else variant.preprocessed
+        prompt = prefix + self._put(question, task, variant.framing)
         answers = task.answers(variant.input) if self._ranks else ()
         return Request(prompt, self._room(task), stop, sample, repeat, len(prefix), self._system, answers=answers)
 
     def follow_up(self, task: Task, variant: Variant, first: Request, reply: str) -> Request:
         """The second turn. It is put as the question was, so that the answer comes in the same form."""
         opening = _SEPARATORS[variant.framing.separators].question if self._style in THREE_SHOT else ""
-        prompt = f"{opening}{variant.follow_up}{self._ending(task, variant.framing)}"
+        prompt = opening + self._put(variant.follow_up or "", task, variant.framing)
         earlier = (Turn("user", first.prompt), Turn("assistant", reply))
         return first._replace(prompt=prompt, earlier=earlier, shared_prefix=0)
+
+    def _put(self, question: str, task: Task, framing: Framing) -> str:
+        if self._template:
+            return self._template.filled(question, _answer_form(task))
+        return question + self._ending(task, framing)
 
     def _ending(self, task: Task, framing: Framing) -> str:
         wording, separators = _WORDINGS[framing.wording], _SEPARATORS[framing.separators]
@@ -104,7 +124,7 @@ class Prompter:
         return separators.gap + wording.answer.format(_answer_form(task)) + "\nAnswer:"
 
     def _room(self, task: Task) -> int:
-        if self._style.endswith("cot"):
+        if self._template.reasons if self._template else self._style.endswith("cot"):
             return 8192 if task.scoring == "bbeh" else 1024
         return 32 if task.kind in _SHORT_KINDS else 256
 

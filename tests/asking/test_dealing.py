@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 import bbh_robust
-from bbh_robust.asking.backends.local import LocalBackend
+from bbh_robust.asking.backends.local.backend import LocalBackend
 from bbh_robust.core.records import Reply
 from tests.product import SMALL
 from tests.scripted_server import failure

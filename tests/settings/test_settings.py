@@ -70,7 +70,7 @@ def test_a_key_goes_only_to_the_address_that_it_was_named_with(config):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_a_config_is_read_as_people_save_it(config, encoding):
     loaded = config("System: Sé breve\r\nseed: 010\r\nrate: 1e-1, 0.3\r\nlimit:\r\n", encoding)
-    assert (loaded.system, loaded.seed, loaded.rate, loaded.limit) == ("Sé breve", 10, (0.1, 0.3), None)
+    assert (loaded.system, loaded.seed, loaded.rate, loaded.limit) == (("Sé breve",), 10, (0.1, 0.3), None)
 
 
 @pytest.mark.parametrize(

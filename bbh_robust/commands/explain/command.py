@@ -91,7 +91,11 @@ def _refuse_what_cannot_be_asked(spec: RunSpec, arms: Sequence[Arm]) -> None:
                 f"the replies of {arm.label} were made elsewhere, so it cannot be asked again. Explain a `run`."
             )
         judge = spec.grading.judge
-        needed = [("model", arm.model.function), ("judge_model", judge and judge.function)]
+        needed = [
+            ("model", arm.model.function),
+            ("preprocess", arm.preprocess),
+            ("judge_model", judge and judge.function),
+        ]
         for option, function in [*needed, *(("metric", metric) for metric in spec.grading.metric)]:
             if isinstance(function, MissingFunction):
                 name = function.__name__

@@ -1,0 +1,103 @@
+"""What one arm is asked in one evaluation: its variants, their requests, and the way from the replies back to them.
+
+A variant with a follow-up takes two turns. The first is the request that it would make with no follow-up, so a plain
+challenge shares that reply with the original. What the second asks depends on that reply, so it is planned later.
+"""
+
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import count, product
+
+from bbh_robust.asking.asker import Asker
+from bbh_robust.asking.halt import Cause, Halt
+from bbh_robust.asking.job import Job
+from bbh_robust.asking.meter import Meter
+from bbh_robust.core.records import Exchange, Failure, Reply, Request, Variant
+from bbh_robust.core.tasks import Task
+from bbh_robust.grading.extraction.visible import without_thinking
+from bbh_robust.settings.spec import Arm
+from bbh_robust.suite.prompts import Prompter
+
+STAND_IN = "(a reply that is yet to come)"
+
+
+class Assignment:
+    """Requests keep the order of the variants, so that those which share a prefix are sent together."""
+
+    def __init__(
+        self,
+        arm: Arm,
+        variants: Sequence[Variant],
+        errors: Mapping[str, str],
+        tasks: Mapping[str, Task],
+        asker: Asker,
+        meter: Meter,
+        planned: set[bytes],
+    ) -> None:
+        """`errors` says, by question, why the arm's preprocessor failed on it. Those variants are not asked."""
+        self.arm, self.asker = arm, asker
+        self._variants, self._errors, self._tasks, self._prompter = variants, errors, tasks, Prompter.of(arm)
+        self.asked = [variant for variant in variants if variant.input not in errors] if errors else variants
+        self.job = asker.plan(len(self.asked) * arm.samples, self._first_turn, meter, planned)
+
+    def variant_at(self, position: int) -> Variant:
+        return self.asked[position // self.arm.samples]
+
+    def plan_follow_ups(self, start: int, end: int, planned: set[bytes], stand_in: str = "") -> Job:
+        """The second turns of the variants from `start` up to `end`, each at its first turn's position.
+
+        For a forecast, `stand_in` takes the place of the replies that are yet to come.
+        """
+        among = range(len(self.job.keys))[start * self.arm.samples : end * self.arm.samples]
+        positions = [at for at in among if self.variant_at(at).follow_up is not None and self._said(at, stand_in)]
+
+        def request_at(position: int) -> Request:
+            return self._second_turn(position, self._said(position, stand_in))
+
+        job = self.asker.plan(len(positions), lambda at: request_at(positions[at]), self.job.meter, planned)
+        keys = list(self.job.keys)
+        for position, key in zip(positions, job.keys, strict=True):
+            keys[position] = key
+        return replace(job, request_at=request_at, keys=keys, missing=deque(positions[at] for at in job.missing))
+
+    def exchanges(self, halt: Halt) -> Iterator[Exchange]:
+        """Reads the replies back from the store, and counts each towards the arm's usage."""
+        positions = count()
+        for variant, sample in product(self._variants, range(self.arm.samples)):
+            if self._errors and variant.input in self._errors:
+                failed = Reply("", error=self._errors[variant.input], fault=Failure.HARNESS_ERROR)
+                yield Exchange(self.arm.label, variant, failed, sample)
+                continue
+            position = next(positions)
+            key = self.job.keys[position]
+            reply, first_reply = self.asker.reply(key), None
+            # There is no second turn if the first failed or was empty. Its reply then stands.
+            if reply and variant.follow_up is not None and (said := self._said(position)):
+                self.job.meter.count_once(key, reply)
+                key = self.asker.key(self._second_turn(position, said))
+                reply, first_reply = self.asker.reply(key), reply.text
+            if reply:
+                self.job.meter.count(key, reply)
+                yield Exchange(self.arm.label, variant, reply, sample, first_reply)
+            else:  # Unless the run stopped before it was asked, there is only one way for a reply to be missing.
+                halt.set(Cause.FAULT, "Another run, with --no-cache, retired some of the stored replies.")
+
+    def _first_turn(self, position: int) -> Request:
+        variant = self.variant_at(position)
+        return self._prompter.request(self._tasks[variant.case.task], variant, position % self.arm.samples)
+
+    def _second_turn(self, position: int, said: str) -> Request:
+        variant = self.variant_at(position)
+        return self._prompter.follow_up(self._tasks[variant.case.task], variant, self._first_turn(position), said)
+
+    def _said(self, position: int, stand_in: str = "") -> str:
+        """The first reply as a chat would show it again: without the model's thinking."""
+        reply = self.asker.reply(self.job.keys[position]) or Reply(stand_in)
+        return without_thinking(reply.text).strip()
+
+
+def forecast_follow_ups(assignments: Sequence[Assignment]) -> list[Job]:
+    """The second turns that would follow. They can be counted and priced, but not sent."""
+    planned: set[bytes] = set()
+    return [each.plan_follow_ups(0, len(each.asked), planned, STAND_IN) for each in assignments]

@@ -1,0 +1,79 @@
+"""Runs an arm's preprocessor over the questions, before they go into its prompts."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from bbh_robust.asking.backends.contract import PromptError
+from bbh_robust.asking.backends.function import FunctionBackend
+from bbh_robust.asking.engine import Engine
+from bbh_robust.core.errors import UsageError, unknown
+from bbh_robust.core.plugins import find_plugin, plugin_names, takes_one_argument
+from bbh_robust.core.progress import Progress
+from bbh_robust.core.records import Request, Variant
+from bbh_robust.reporting.wording import printable
+from bbh_robust.settings.fields import name_of
+from bbh_robust.settings.model import Model
+from bbh_robust.settings.spec import NO_PREPROCESSOR, Arm
+
+PREPROCESSORS = {
+    NO_PREPROCESSOR: "The question as it is: the undefended arm.",
+    "spellcheck": "Corrects words that are one slip from an English word. It leaves names alone.",
+}
+
+
+class Preprocessor:
+    """Arms with the same preprocessor share one of these, so that it is called once for each distinct question."""
+
+    def __init__(self, arm: Arm, engine: Engine, *, dry_run: bool) -> None:
+        self.source, self._engine = arm.preprocess, engine
+        function = _find(arm.preprocess)
+        if dry_run and arm.preprocess != "spellcheck":
+            function = self._stand_in
+        # A function model is also a function from text to text, and needs the same care about threads and time limits.
+        self._backend = FunctionBackend(function, Model(function=function, timeout=arm.model.timeout), None)
+        self._outputs: dict[str, str | None] = {}  # None where it failed.
+        self._errors: dict[str, str] = {}
+
+    def apply(self, variants: Sequence[Variant], progress: Progress) -> tuple[list[Variant], Mapping[str, str]]:
+        """The variants with their output, and by question the errors. If the run stops, the rest are left out."""
+        new = [text for text in dict.fromkeys(variant.input for variant in variants) if text not in self._outputs]
+        with progress.bar(printable(name_of(self.source)), len(new)) as advance:
+            self._engine.run(self._work_through(new, advance))
+        reached = (variant for variant in variants if variant.input in self._outputs)
+        return [variant._replace(preprocessed=self._outputs[variant.input]) for variant in reached], self._errors
+
+    async def _work_through(self, questions: Iterable[str], advance: Callable[[], object]) -> None:
+        async def work(pending: Iterator[str]) -> None:
+            for question in pending:
+                if self._engine.halt.cause:
+                    return
+                try:
+                    self._outputs[question] = (await self._backend.ask(Request(question, 0))).text
+                except PromptError as error:
+                    self._outputs[question] = None
+                    self._errors[question] = f"the preprocessor {name_of(self.source)} failed: {error}"
+                advance()
+
+        shared = iter(questions)
+        await asyncio.gather(*(work(shared) for _ in range(self._backend.concurrency)))
+
+    def _stand_in(self, question: str) -> str:
+        """A user's function may itself cost money, so a dry run takes it to make a new question of every one."""
+        return f"{question}{id(self):x}"
+
+
+def _find(source: str | Callable[..., Any]) -> Callable[[str], Any]:
+    if source == "spellcheck":
+        from bbh_robust.suite.spellcheck import spellcheck  # Only the runs that use it load its library.
+
+        return spellcheck
+    function = find_plugin("preprocessors", source) if isinstance(source, str) else source
+    if function is None:
+        known = [*PREPROCESSORS, *plugin_names("preprocessors")]
+        raise unknown("preprocessor", str(source), known, "bbh-robust list preprocessors, or give FILE.py:NAME")
+    if not takes_one_argument(function):
+        raise UsageError(
+            f"the preprocessor {name_of(source)} must be a function of one question that returns a question."
+        )
+    return function

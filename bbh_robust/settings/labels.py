@@ -1,0 +1,150 @@
+"""Labels arms by what sets them apart, and finds them again by those names."""
+
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple, TypeVar
+
+from bbh_robust.core.errors import UsageError, unknown
+from bbh_robust.settings.fields import name_of
+from bbh_robust.settings.model import ModelOptions
+from bbh_robust.settings.spec import NO_PREPROCESSOR, Arm, RunSpec
+from bbh_robust.settings.templates import Template
+
+T = TypeVar("T")
+
+_LONGEST_QUOTE = 24  # Characters of a system message in a label.
+
+
+class Pairing(NamedTuple):
+    """The labels of an arm and of its reference."""
+
+    arm: str
+    reference: str
+    is_defence: bool  # Whether they differ only in that the arm has a preprocessor.
+
+
+def labelled(arms: Sequence[Arm]) -> tuple[Arm, ...]:
+    """Gives each arm a short, unique label that is made of what sets it apart. A model with one arm keeps its name."""
+    parts = label_parts(arms)
+    several_models = len({arm.model.title for arm in arms}) > 1
+    labels = []
+    for arm, own in zip(arms, parts, strict=True):
+        # Arms that came from one labelled entry are told apart among themselves, and the others within their model.
+        kin = [
+            other_parts
+            for other, other_parts in zip(arms, parts, strict=True)
+            if other.label == arm.label and (arm.label or other.model.title == arm.model.title)
+        ]
+        differing = [_shown(name, own[name]) for name in own if any(other[name] != own[name] for other in kin)]
+        if arm.label or several_models or not differing:
+            differing.insert(0, arm.label or arm.model.title)
+        labels.append(", ".join(differing))
+    if twice := next((label for label in labels if labels.count(label) > 1), None):
+        raise UsageError(f"two arms are both '{twice}'. Drop one, or give each its own label in a config.")
+    return tuple(arm.replace(label=label) for arm, label in zip(arms, labels, strict=True))
+
+
+def label_parts(arms: Sequence[Arm]) -> list[dict[str, str]]:
+    """For each arm, a short name for each of its parts. Two arms have the same name there only for the same thing."""
+    columns = {
+        "model": [arm.model.title for arm in arms],
+        "prompt": _short_names([arm.template or arm.prompt for arm in arms], _prompt_name, _full_prompt_name),
+        "system": _short_names([arm.system for arm in arms], _opening_words),
+        "scoring": [arm.scoring for arm in arms],
+        "preprocess": _short_names(
+            [arm.preprocess for arm in arms], lambda each: name_of(each).rpartition(":")[2], name_of
+        ),
+    }
+    for option in (name for name in ModelOptions.model_fields if name not in columns):
+        columns[option] = _short_names(
+            [getattr(arm.model, option) for arm in arms], lambda value: _opening_words(str(value))
+        )
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def groups_differing_in(arms: Sequence[Arm], names: Collection[str]) -> list[list[str]]:
+    """The labels of the arms, in groups whose members differ in nothing but these parts."""
+    groups: dict[tuple[str, ...], list[str]] = {}
+    for arm, parts in zip(arms, label_parts(arms), strict=True):
+        groups.setdefault(tuple(value for name, value in parts.items() if name not in names), []).append(arm.label)
+    return list(groups.values())
+
+
+def pairings(arms: Sequence[Arm], reference: str | None) -> list[Pairing]:
+    """Each arm with its reference. With none named, an arm with a preprocessor is paired with its undefended twin.
+
+    A label makes one arm the reference of all. One part of a label, such as a template's name, gives each arm the
+    reference that differs from it only in that part.
+    """
+    parts = dict(zip((arm.label for arm in arms), label_parts(arms), strict=True))
+    if reference in parts:
+        pairs = [(label, reference) for label in parts if label != reference]
+    else:
+        part, value = _part_named(arms, reference) if reference else ("preprocess", NO_PREPROCESSOR)
+        groups = groups_differing_in(arms, [part])
+        pairs = [
+            (label, base)
+            for group in groups
+            for base in group
+            for label in group
+            if parts[base][part] == value != parts[label][part]
+        ]
+    undefended = {label: own | {"preprocess": NO_PREPROCESSOR} for label, own in parts.items()}
+    return [Pairing(label, base, parts[label] != parts[base] == undefended[label]) for label, base in pairs]
+
+
+def check_reference(spec: RunSpec) -> None:
+    if spec.reference and not pairings(spec.arms, spec.reference):
+        raise UsageError(
+            f"no other arm can be set against '{spec.reference}'. Give --reference the label of one of several arms."
+        )
+
+
+def _part_named(arms: Sequence[Arm], name: str) -> tuple[str, str]:
+    """Which part of which arms a name stands for. It may also be a template's path, or a whole system message."""
+    all_parts = label_parts(arms)
+    varying = [part for part in all_parts[0] if len({parts[part] for parts in all_parts}) > 1]
+    for part in sorted(varying, key=lambda part: part != "preprocess"):  # A bare "none" means no preprocessor.
+        for arm, parts in zip(arms, all_parts, strict=True):
+            in_full = {
+                "prompt": arm.template and arm.template.source,
+                "system": arm.system,
+                "preprocess": arm.preprocess,
+            }
+            if name in (parts[part], _shown(part, parts[part]), in_full.get(part)):
+                return part, parts[part]
+    if len(arms) < 2:
+        raise UsageError(
+            "--reference needs at least two arms. Give another --model, --prompt, --template or --preprocess."
+        )
+    raise unknown("arm", name, [arm.label for arm in arms], "the arms that --dry-run lists")
+
+
+def _short_names(values: Sequence[T], *namers: Callable[[T], str]) -> list[str]:
+    """Names the values by the first namer that tells them all apart. If none does, they are numbered."""
+    different = distinct(values)
+    candidates = ([namer(value) for value in different] for namer in namers)
+    numbers = [str(number) for number in range(1, len(different) + 1)]
+    names = next((names for names in candidates if len(set(names)) == len(names)), numbers)
+    return [names[different.index(value)] for value in values]
+
+
+def distinct(values: Sequence[T]) -> list[T]:
+    """A user's function need not be hashable, so this cannot use a set."""
+    return [value for place, value in enumerate(values) if values.index(value) == place]
+
+
+def _prompt_name(prompt: Template | str) -> str:
+    return prompt.name if isinstance(prompt, Template) else prompt or "default"
+
+
+def _full_prompt_name(prompt: Template | str) -> str:
+    return prompt.source if isinstance(prompt, Template) else _prompt_name(prompt)
+
+
+def _opening_words(text: str | None) -> str:
+    words = " ".join((text or "none").split())
+    return words if len(words) <= _LONGEST_QUOTE else words[: _LONGEST_QUOTE + 1].rsplit(" ", 1)[0] + "..."
+
+
+def _shown(part: str, name: str) -> str:
+    return name if part in ("model", "prompt") else f"{part.replace('_', '-')}={name}"
