@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from bbh_robust.analysis import stats
+from bbh_robust.analysis import anytime, stats
 from bbh_robust.analysis.common_ground import RunDifferences, common_ground, mismatches
 from bbh_robust.analysis.concerns import Concern, concerns
 from bbh_robust.analysis.figures import model_order, usage_by_model
@@ -61,6 +61,11 @@ class RankingFigures:
 
 def compare_runs(runs: Sequence[LabelledRun]) -> RankingFigures | GapFigures | None:
     """None if there are fewer than two sides. The figures mean nothing if their differences hold an obstacle."""
+    with anytime.for_stopped_runs(any(info.spec.gate.until_decided for _, info, _ in runs)):
+        return _compare_runs(runs)
+
+
+def _compare_runs(runs: Sequence[LabelledRun]) -> RankingFigures | GapFigures | None:
     run_labels = _distinct([label for label, _, _ in runs])
     runs = [(label, info, verdicts) for label, (_, info, verdicts) in zip(run_labels, runs, strict=True)]
     if sum(len({verdict.model for verdict in verdicts}) for _, _, verdicts in runs) < 2:

@@ -2,9 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from bbh_robust.analysis import anytime
 from bbh_robust.analysis.concerns import Concern, concerns
+from bbh_robust.analysis.contest import contest_standings
+from bbh_robust.analysis.decision import Decision, decide
 from bbh_robust.analysis.gate import Gate, GateOutcome, apply_gate
 from bbh_robust.analysis.metrics import MetricResult, metric_results
 from bbh_robust.analysis.outcomes import sheets_by_model
@@ -32,6 +35,7 @@ class Figures:
     ranking: Ranking | None  # With several models.
     concerns: tuple[Concern, ...]
     gate_outcome: GateOutcome | None
+    decision: Decision | None  # Under `--until-decided`.
 
     def pooled(self, model: str | None = None) -> list[Result]:
         """The rows over all tasks, of one model or of all."""
@@ -45,6 +49,20 @@ class Figures:
 
 def measure(info: RunInfo, verdicts: Sequence[Verdict], gate: Gate | None = None) -> Figures:
     """`verdicts` has one verdict for each variant: samples have been put to the vote."""
+    if not info.spec.gate.until_decided:
+        return _measure(info, verdicts, gate)
+    decision = decide(info, verdicts, gate)
+    with anytime.for_stopped_runs(True):
+        figures = replace(_measure(info, verdicts, None), gate_outcome=decision.gate, decision=decision)
+        if decision.contest:
+            places = contest_standings(decision.contest, info, verdicts, figures.results, usage_by_model(info))
+            figures = replace(figures, standings=places)
+    if decision.decided:  # It had the cases that its question needed.
+        return replace(figures, concerns=tuple(each for each in figures.concerns if each.kind != "few_cases"))
+    return figures
+
+
+def _measure(info: RunInfo, verdicts: Sequence[Verdict], gate: Gate | None) -> Figures:
     sheets = sheets_by_model(verdicts)
     labels = labelled_test_types(info, sheets.values())
     models = model_order(info, sheets)
@@ -66,6 +84,7 @@ def measure(info: RunInfo, verdicts: Sequence[Verdict], gate: Gate | None = None
         ranking=rank(answered, labels) if len(answered) > 1 else None,
         concerns=tuple(concern for model, rows in tables.items() for concern in concerns(model, rows)),
         gate_outcome=apply_gate(gate, info, verdicts, sheets, tables) if gate else None,
+        decision=None,
     )
 
 

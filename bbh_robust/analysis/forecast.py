@@ -40,9 +40,9 @@ class Purchase:
 class Forecast(list[Estimate]):
     """An Estimate for each arm, and what they come to together."""
 
-    def __init__(self, estimates: Iterable[Estimate], purchase: Purchase | None = None) -> None:
+    def __init__(self, estimates: Iterable[Estimate], purchase: Purchase | None, *, may_stop_early: bool) -> None:
         super().__init__(estimates)
-        self.purchase = purchase
+        self.purchase, self.may_stop_early = purchase, may_stop_early
 
     @property
     def total(self) -> Estimate:

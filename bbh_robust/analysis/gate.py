@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from bbh_robust.analysis import stats, support
+from bbh_robust.analysis import anytime, stats, support
+from bbh_robust.analysis.anytime import Sample
 from bbh_robust.analysis.common_ground import Mismatch, Run, RunDifferences, common_ground
 from bbh_robust.analysis.outcomes import CaseId, Sheet, accuracies, differences, drops
 from bbh_robust.analysis.result import Result
@@ -52,6 +53,10 @@ class Check:
     cases_needed: int | None = None  # How many cases would, where it does not.
     unmeasured: Unmeasured | Mismatch | None = None
     as_written: Result | None = None  # The row which shows that the model had nothing to lose, if it had not.
+    # The rest serve `--until-decided`.
+    sample: Sample | None = None  # Each case's part in the value.
+    undecided: bool = False  # It has neither passed nor failed.
+    bound: float | None = None  # The one-sided bound on the value that decided it.
 
 
 @dataclass(frozen=True)
@@ -90,7 +95,8 @@ def apply_gate(
         if run_differences.obstacle:  # The replies are paid for by now, so this fails the gate instead of raising.
             checks.append(Check("baseline", unmeasured=run_differences.obstacle))
         else:
-            checks += _baseline_checks(info, before, after, list(tables))
+            with anytime.for_stopped_runs(gate.baseline[0].spec.gate.until_decided):
+                checks += _baseline_checks(info, before, after, list(tables))
     return GateOutcome(tuple(checks), run_differences) if checks else None
 
 
@@ -124,6 +130,7 @@ def _pass_rate_check(row: Result, minimum: float) -> Check:
         row.n,
         row.pass_rate_ci,
         *support.of_rate(row.passed, row.n, minimum),
+        sample=Sample.of_rate(row.passed, row.n),
     )
 
 
@@ -141,14 +148,26 @@ def _drop_check(row: Result, limit: float, info: RunInfo, sheet: Sheet, table: S
     lost = drops(sheet, TestType(row.perturbation, row.rate))
     counts = Counter(drop for (task, _), drop in lost.items() if row.task in (None, task))
     passed = row.drop <= limit + support.ROUNDING
-    return Check("max_drop", *about, row.drop, passed, row.pairs, row.drop_ci, *support.of_drop(counts, limit))
+    return Check(
+        "max_drop",
+        *about,
+        row.drop,
+        passed,
+        row.pairs,
+        row.drop_ci,
+        *support.of_drop(counts, limit),
+        sample=Sample.of(counts),
+    )
 
 
 def _as_share_changed(agreement: Check, limit: float) -> Check:
     """Under `--expected original` a pass rate is agreement, and the drop is the share of answers that changed."""
     assert agreement.value is not None and agreement.interval
     low, high = agreement.interval
-    return replace(agreement, kind="max_drop", limit=limit, value=1 - agreement.value, interval=(1 - high, 1 - low))
+    changed = Sample.of_rate((1 - agreement.value) * agreement.cases, agreement.cases)
+    return replace(
+        agreement, kind="max_drop", limit=limit, value=1 - agreement.value, interval=(1 - high, 1 - low), sample=changed
+    )
 
 
 def _baseline_checks(
@@ -177,7 +196,19 @@ def _baseline_checks(
         fell = shift.mean > 0 and p_adjusted < stats.ALPHA
         if fell or task is None:
             backing = support.of_drop(counts, 0) if fell else support.of_no_fall(counts, pooled_tests)
-            yield Check("baseline", model, label, task, None, shift.mean, not fell, shift.n, shift.interval, *backing)
+            yield Check(
+                "baseline",
+                model,
+                label,
+                task,
+                None,
+                shift.mean,
+                not fell,
+                shift.n,
+                shift.interval,
+                *backing,
+                sample=Sample.of(counts),
+            )
 
 
 def _falls(before: Mapping[CaseId, float], after: Mapping[CaseId, float]) -> dict[str | None, Counter[float]]:

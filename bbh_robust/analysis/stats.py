@@ -1,9 +1,16 @@
-"""Intervals and tests. The unit is always the case: its variants are averaged before they get here."""
+"""Intervals and tests. The unit is always the case: its variants are averaged before they get here.
 
+Each has a second form, for a run that stopped because of what it saw. anytime.py explains that one.
+"""
+
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from math import copysign, exp, fsum, lgamma, log, sqrt
 from statistics import NormalDist
 from typing import NamedTuple
+
+from bbh_robust.analysis import anytime
+from bbh_robust.analysis.anytime import Sample
 
 ALPHA = 0.05
 POWER = 0.8
@@ -26,11 +33,15 @@ class Shift(NamedTuple):
 
 def rate_interval(passed: float, n: int) -> Interval:
     """Wilson's interval with a continuity correction, without which small cells are covered too seldom."""
+    if anytime.in_force():
+        return Sample.of_rate(passed, n).interval(ALPHA)
     return _wilson_bound(passed, n, -_Z), _wilson_bound(passed, n, _Z)
 
 
 def rate_ceiling(passed: float, n: int) -> float:
     """The highest rate that is still plausible: the end of a one-sided 95% interval."""
+    if anytime.in_force():
+        return Sample.of_rate(passed, n).highest(ALPHA)
     return _wilson_bound(passed, n, _NORMAL.inv_cdf(1 - ALPHA))
 
 
@@ -43,6 +54,10 @@ def _wilson_bound(passed: float, n: int, z: float) -> float:
 
 def unpaired_interval(passed: float, n: int, other_passed: float, other_n: int) -> Interval:
     """Agresti and Caffo's interval for the first rate minus the other."""
+    if anytime.in_force():
+        low, high = Sample.of_rate(passed, n).interval(ALPHA / 2)
+        other_low, other_high = Sample.of_rate(other_passed, other_n).interval(ALPHA / 2)
+        return low - other_high, high - other_low
     first, other = (passed + 1) / (n + 2), (other_passed + 1) / (other_n + 2)
     margin = _Z * sqrt(first * (1 - first) / (n + 2) + other * (1 - other) / (other_n + 2))
     return max(first - other - margin, -1.0), min(first - other + margin, 1.0)
@@ -72,6 +87,9 @@ def paired_shift(differences: Mapping[float, int], limit: float = 1.0) -> Shift 
     if not n:
         return None
     total = fsum(value * cases for value, cases in differences.items())
+    if anytime.in_force():
+        sample = Sample.of(differences, -limit, limit)
+        return Shift(n, total / n, sample.interval(ALPHA), sample.p_value(), n - differences.get(0, 0))
     squares = fsum(value**2 * cases for value, cases in differences.items()) + 2
     centre = total / (n + 2)
     margin = _Z * sqrt((squares / (n + 2) - centre**2) / (n + 2)) + 0.5 / (n + 2)
@@ -94,6 +112,8 @@ def probability_shift(pairs: Sequence[tuple[float, float]]) -> Shift | None:
     if not n:
         return None
     falls = [before - after for before, after in pairs]
+    if anytime.in_force():
+        return paired_shift(Counter(falls))
     mean, moved = fsum(falls) / n, sum(fall != 0 for fall in falls)
     one_flip = fsum((2 * before - 1) ** 2 for before, _ in pairs) / n
     squares = max(fsum((fall - mean) ** 2 for fall in falls), one_flip, 1e-12)
@@ -129,6 +149,8 @@ def detectable_drop(n: int, gained: float, tests: int) -> float | None:
     `gained` cases flipped the other way, and as many are taken to be lost to the same noise.
     """
     z_alpha, z_power = _NORMAL.inv_cdf(1 - ALPHA / 2 / max(tests, 1)), _NORMAL.inv_cdf(POWER)
+    if anytime.in_force():
+        z_alpha = anytime.deviate(2 * _NORMAL.cdf(-z_alpha))
     lost = 1.0
     for _ in range(12):  # A fixed-point iteration, which settles well within twelve rounds.
         flips = min(lost + 2 * gained, n)

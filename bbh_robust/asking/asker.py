@@ -70,6 +70,10 @@ class Asker:
         earlier = (key for key in map(self.key, requests) if key not in meter.paid)
         self._store.retire([key for key in earlier if (reply := self._store.get(key)) and not usable(reply)])
 
+    def retire_old(self, job: Job) -> None:
+        """Under --no-cache, retires the replies to this job that earlier runs stored."""
+        self._store.retire_hidden(job.keys)
+
     def reply(self, key: bytes) -> Reply | None:
         """The reply or the error that a request got, or None if the run stopped before it was asked."""
         reply = self._store.get(key)
@@ -132,7 +136,7 @@ class Asker:
             self._save()
             if not job.answered:  # Under --no-cache, old replies are kept in use until the model has given a new one.
                 job.answered = True
-                self._store.retire_hidden(job.keys)
+                self.retire_old(job)
 
     async def _persist(self, request: Request) -> Reply | None:
         """Tries for as long as it can succeed. Returns None if the run stops first."""

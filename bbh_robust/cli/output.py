@@ -25,6 +25,7 @@ class ExitCode(IntEnum):
     GATE_FAILED = 1
     BAD_INPUT = 2
     INCOMPLETE = 3
+    UNDECIDED = 4
     INTERRUPTED = 130
 
 
@@ -66,6 +67,9 @@ def present(make_report: Callable[[], "Report"], *, verbose: bool) -> NoReturn:
 
 def exit_code(report: "Report") -> ExitCode:
     """A gate has the last word only on a run that got to its end, and measured something."""
+    if report.decided is False:
+        info = report.summary.info
+        return ExitCode.UNDECIDED if info.out_of_money or not info.partial else ExitCode.INCOMPLETE
     measured = any(row.n for row in report.results)
     if report.gate_passed is False and not report.summary.info.partial and (measured or report.complete):
         return ExitCode.GATE_FAILED

@@ -16,6 +16,7 @@ from bbh_robust.commands.assignment import STAND_IN, Assignment, forecast_follow
 from bbh_robust.commands.evaluation import open_evaluator
 from bbh_robust.commands.planning import Plan, plan_run
 from bbh_robust.commands.preprocessing import PREPROCESSORS
+from bbh_robust.commands.until_decided import check_stopping
 from bbh_robust.core.progress import Progress
 from bbh_robust.core.records import ORIGINAL, REPEAT, Case, Variant
 from bbh_robust.settings.options import Settings
@@ -34,6 +35,7 @@ _NAMED_AS_THINKER = re.compile(
 
 def estimate(settings: Settings) -> Forecast:
     plan = plan_run(settings)
+    check_stopping(plan)
     arms = plan.spec.arms
     costs: dict[Case, float] = defaultdict(float)
     with open_evaluator(plan.spec, plan.execution, plan.dataset.tasks) as evaluator:
@@ -47,7 +49,8 @@ def estimate(settings: Settings) -> Forecast:
             "Your preprocessors were not run, so the calls of their arms are the most that they can take."
         )
     budget = plan.execution.max_cost
-    return Forecast(estimates, None if budget is None else _purchase(plan, costs, budget))
+    purchase = None if budget is None else _purchase(plan, costs, budget)
+    return Forecast(estimates, purchase, may_stop_early=plan.spec.gate.until_decided)
 
 
 def _estimate(plan: Plan, assignment: Assignment, jobs: Sequence[Job], costs: dict[Case, float]) -> Estimate:

@@ -54,8 +54,13 @@ class Report:
 
     @property
     def gate_passed(self) -> bool | None:
-        """None if no gate was set."""
+        """None if no gate was set. A gate that is undecided has not passed."""
         return self.summary.gate.passed if self.summary.gate else None
+
+    @property
+    def decided(self) -> bool | None:
+        """Whether `until_decided` settled its question. None for a run that was made without it."""
+        return self.summary.decision.decided if self.summary.decision else None
 
     def result(self, test_type: str = "original", task: str | None = None, model: str | None = None) -> Result:
         """One row. With no task it is the pooled one; the model may be left out if there is only one."""

@@ -1,13 +1,15 @@
 """`run`: questions -> replies -> verdicts -> a run folder."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from bbh_robust.asking.halt import Cause, Halt
-from bbh_robust.commands.evaluation import open_evaluator
+from bbh_robust.commands.evaluation import Asked, Evaluator, Graded, open_evaluator
 from bbh_robust.commands.gating import open_baseline
 from bbh_robust.commands.outcome import Report, conclude
 from bbh_robust.commands.planning import plan_run
+from bbh_robust.commands.until_decided import UntilDecided, check_stopping
 from bbh_robust.core.errors import UsageError
 from bbh_robust.core.files import claim_folder
 from bbh_robust.core.tasks import Task
@@ -33,16 +35,15 @@ def run(settings: Settings, halt: Halt) -> Report:
 def _ask_and_grade(settings: Settings, folder: Path, baseline: Baseline | None, halt: Halt) -> Run:
     """Ask and grade in a function of its own, so that the suite is freed before the reports are built."""
     plan = plan_run(settings)
+    check_stopping(plan)
     dataset, variants = plan.dataset, plan.suite.variants
     with open_evaluator(plan.spec, plan.execution, dataset.tasks, halt=halt) as evaluator:
         spec = evaluator.spec
         if baseline:
             require_comparable([baseline.info, RunInfo(spec)])
-        graded = evaluator.evaluate(variants, spec.arms, show_progress=True)
-        if halt.cause is Cause.FAULT and not evaluator.has_replies:
-            raise UsageError(halt.reason)
-        evaluator.engine.unload()  # A local judge needs the memory.
-        transcript = write_cases(folder, spec.arms, graded)
+        rounds = UntilDecided(plan, evaluator, baseline) if spec.gate.until_decided else None
+        evaluate = partial(_evaluate, evaluator, whole=rounds is None)
+        transcript = write_cases(folder, spec.arms, rounds.graded(evaluate) if rounds else evaluate(variants))
         info = RunInfo(
             spec,
             decoding={label: meter.decoding() for label, meter in evaluator.meters.items()},
@@ -50,9 +51,22 @@ def _ask_and_grade(settings: Settings, folder: Path, baseline: Baseline | None, 
             usage=(*(meter.usage(label) for label, meter in evaluator.meters.items()), *evaluator.judge_usage()),
             notices=(*dataset.report_notices, *evaluator.notices, *_not_ranked(spec.arms, dataset.tasks)),
             partial=halt.summary,
+            out_of_money=halt.cause is Cause.BUDGET,
+            evenly_asked=rounds.evenly_asked if rounds else None,
             task_sizes=dataset.task_sizes,
         )
     return Run(folder, Manifest(info, dataset.tasks, len(transcript), plan.execution.shard), transcript, baseline)
+
+
+def _evaluate(evaluator: Evaluator, variants: Asked, *, whole: bool) -> Iterator[Graded]:
+    """Asks and grades the `whole` suite, or one round of it."""
+    halt, judge = evaluator.engine.halt, evaluator.spec.grading.judge
+    graded = evaluator.evaluate(variants, evaluator.spec.arms, show_progress=whole)
+    if halt.cause is Cause.FAULT and not evaluator.has_replies:
+        raise UsageError(halt.reason)
+    if whole or (judge and judge.is_local):
+        evaluator.engine.unload()  # A local judge needs the memory.
+    return graded
 
 
 def _not_ranked(arms: Sequence[Arm], tasks: Mapping[str, Task]) -> list[str]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from bbh_robust.analysis.concerns import COARSE_DROP, Concern, FewCases, LostReplies, SuspectRows
+from bbh_robust.reporting.decision import stopping_notices
 from bbh_robust.reporting.wording import counted, listed, points
 from bbh_robust.runs.info import RunInfo
 
@@ -31,7 +32,7 @@ def notices(info: RunInfo) -> list[str]:
 
 def data_notices(info: RunInfo) -> list[str]:
     """The notices that are about the questions, and so hold for a comparison too."""
-    found = list(info.notices)
+    found = [*info.notices, *stopping_notices(info)]
     if info.signature.protect == "none":
         found.append(
             "With --protect none, answers may have changed: an edit can alter what is right, "

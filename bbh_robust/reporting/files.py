@@ -13,6 +13,7 @@ from bbh_robust.core.files import write_text
 from bbh_robust.core.provenance import Explanation
 from bbh_robust.core.records import Exchange, Failure, Verdict
 from bbh_robust.reporting.comparison import Comparison
+from bbh_robust.reporting.decision import decision_fields
 from bbh_robust.reporting.junit import summary_junit
 from bbh_robust.reporting.markdown import comparison_markdown, summary_markdown
 from bbh_robust.reporting.page.render import render_comparison_html, render_html
@@ -51,6 +52,7 @@ def summary_json(summary: Summary) -> str:
     return _json(
         {
             "gate": summary.gate,
+            "decision": decision_fields(summary.decision),
             "created": info.created,
             "signature": info.signature,
             "partial": info.partial,

@@ -23,6 +23,8 @@ def render_forecast(forecast: Forecast, *, color: bool, width: int = 80) -> str:
     if total.judge_calls:
         notes.append(f"The judge takes up to {counted(total.judge_calls, 'call')} more, which no cost here includes.")
     opening = [_total(total, len(forecast)), *(_purchase(forecast.purchase) if forecast.purchase else ())]
+    if forecast.may_stop_early:
+        opening.append("These figures are for all cases. --until-decided usually stops far sooner.")
     blocks = [
         screen.paragraph(" ".join(opening), BOLD),
         screen.table(_table(forecast)),

@@ -9,6 +9,7 @@ from bbh_robust.analysis.gate import Check, CheckKind, GateOutcome
 from bbh_robust.analysis.stats import Interval
 from bbh_robust.analysis.support import BASELINE_MARGIN, MOST_CASES
 from bbh_robust.analysis.unmeasured import Unmeasured
+from bbh_robust.reporting.decision import ONE_SIDED, check_detail, why_undecided
 from bbh_robust.reporting.differences import difference_notes, mismatch_text
 from bbh_robust.reporting.wording import clipped, counted, listed, percent, points, span
 from bbh_robust.runs.info import RunInfo
@@ -40,6 +41,7 @@ class GateCheck:
     interval: Interval | None = None
     supported: bool | None = None
     cases_needed: int | None = None
+    undecided: bool = False  # Under `--until-decided`: it has neither passed nor failed.
 
     @property
     def subject(self) -> str:
@@ -56,7 +58,7 @@ class GateResult:
 
     @property
     def failures(self) -> list[GateCheck]:
-        return [check for check in self.checks if not check.passed]
+        return [check for check in self.checks if not (check.passed or check.undecided)]
 
 
 def gate_result(outcome: GateOutcome, info: RunInfo) -> GateResult:
@@ -66,7 +68,9 @@ def gate_result(outcome: GateOutcome, info: RunInfo) -> GateResult:
             notes = ["The run is partial: the gate saw only the questions that were asked."]
     elif not outcome.differences.obstacle:
         notes = difference_notes(outcome.differences, ("The baseline", "This run"))
-    agreement = info.signature.expected == "original"
+    agreement, stopped = info.signature.expected == "original", info.spec.gate.until_decided
+    if stopped and outcome.passed:
+        notes.append(ONE_SIDED)
     checks = tuple(
         GateCheck(
             check.kind,
@@ -76,14 +80,15 @@ def gate_result(outcome: GateOutcome, info: RunInfo) -> GateResult:
             check.limit,
             check.value,
             check.passed,
-            _detail(check, agreement),
+            check_detail(check, agreement) if stopped and check.sample else _detail(check, agreement),
             check.interval,
             check.supported,
             check.cases_needed,
+            check.undecided,
         )
         for check in outcome.checks
     )
-    return GateResult(outcome.passed, _verdict(checks), _limits(checks, agreement), checks, tuple(notes))
+    return GateResult(outcome.passed, _verdict(checks, info), _limits(checks, agreement), checks, tuple(notes))
 
 
 def gate_lines(gate: GateResult, most: int) -> list[str]:
@@ -111,12 +116,14 @@ def _alike(checks: Sequence[GateCheck]) -> list[list[GateCheck]]:
     return list(groups.values())
 
 
-def _verdict(checks: Sequence[GateCheck]) -> str:
+def _verdict(checks: Sequence[GateCheck], info: RunInfo) -> str:
     total = counted(len(checks), "check")
-    if failed := [check for check in checks if not check.passed]:
+    if failed := [check for check in checks if not (check.passed or check.undecided)]:
         models = list(dict.fromkeys(check.model for check in failed if check.model))
         whose = f", for {listed(models, most=len(models))}" if models else ""
         return f"Gate FAILED: {len(failed)} of {total}{whose}."
+    if undecided := sum(check.undecided for check in checks):
+        return f"Gate UNDECIDED: {undecided} of {total} had not been settled when {why_undecided(info)}."
     if doubtful := sum(check.supported is False for check in checks):
         return f"Gate passed: {total}, but {doubtful} could have gone either way."
     return f"Gate passed: {total}."

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from bbh_robust.analysis import Result
+from bbh_robust.reporting.gate import GateCheck
 from bbh_robust.reporting.signature import signature_fields, signature_line
 from bbh_robust.reporting.summary import Summary
 from bbh_robust.reporting.wording import counted, one_line, percent, tested_drop
@@ -21,7 +22,7 @@ class _Test(NamedTuple):
 
 def summary_junit(summary: Summary) -> str:
     tests = [
-        _Test("gate", f"{check.kind}: {check.subject}", check.detail, None if check.passed else "failure")
+        _Test("gate", f"{check.kind}: {check.subject}", check.detail, _outcome(check))
         for check in (summary.gate.checks if summary.gate else ())
     ]
     if summary.info.partial:
@@ -43,6 +44,12 @@ def summary_junit(summary: Summary) -> str:
     SubElement(suite, "system-out").text = "\n".join(map(one_line, lines))
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
+
+
+def _outcome(check: GateCheck) -> Literal["failure", "error"] | None:
+    if check.undecided:
+        return "error"
+    return None if check.passed else "failure"
 
 
 def _result_test(row: Result) -> _Test:

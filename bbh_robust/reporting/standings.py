@@ -68,6 +68,8 @@ def table(places: Sequence[Place], scores: Sequence[Score]) -> list[Table]:
     messy, compared = on_messy_input(places), places[0].difference is not None
     number, kept = numbers(places), {score.model: score.pass_rate for score in scores}
     notes = ["On the cases that all have. * marks a model that is significantly behind the leader."]
+    if len({(place.n_messy, place.n_as_written) for place in places if place.difference is not None}) > 1:
+        notes = ["Each on its own cases, and against the leader on those that both have. * marks a beaten model."]
     if not compared:
         notes = ["Each on its own cases: they can be compared only in pairs that share some."]
     if kept:

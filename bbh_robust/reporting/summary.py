@@ -7,6 +7,7 @@ from bbh_robust.analysis import Gate
 from bbh_robust.analysis.figures import Figures, measure
 from bbh_robust.core.records import Verdict
 from bbh_robust.reporting.cautions import Caution, caution, notices
+from bbh_robust.reporting.decision import contest_sentence
 from bbh_robust.reporting.gate import GateResult, gate_result
 from bbh_robust.reporting.headline import headline
 from bbh_robust.runs.info import RunInfo
@@ -28,11 +29,14 @@ class Summary(Figures):
 def summarize(info: RunInfo, verdicts: Sequence[Verdict], gate: Gate | None = None) -> Summary:
     """`verdicts` has one verdict for each variant: samples have been put to the vote."""
     figures = measure(info, verdicts, gate)
+    finding = headline(
+        figures.results, figures.standings, figures.robustness, agreement=info.signature.expected == "original"
+    )
+    if figures.decision and figures.decision.contest:  # Its verdict takes the place of the usual claim.
+        finding = (contest_sentence(figures.decision.contest, figures.standings, info), *finding[1:])
     return Summary(
         **vars(figures),
-        finding=headline(
-            figures.results, figures.standings, figures.robustness, agreement=info.signature.expected == "original"
-        ),
+        finding=finding,
         notices=tuple(notices(info)),
         warnings=tuple(map(caution, figures.concerns)),
         gate=gate_result(figures.gate_outcome, info) if figures.gate_outcome else None,

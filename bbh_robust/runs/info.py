@@ -43,6 +43,9 @@ class RunInfo:
     usage: tuple[Usage, ...] = ()
     notices: tuple[str, ...] = ()  # Shown at the top of every report.
     partial: str | None = None  # Why not every question was asked, as a sentence.
+    out_of_money: bool = False  # Whether the reason was `--max-cost`.
+    # Under `--until-decided`, how many verdicts there were when some tasks began to be asked more than others.
+    evenly_asked: int | None = None
     task_sizes: Mapping[str, int] = field(default_factory=dict)  # Cases in each task of the whole dataset.
     created: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
 

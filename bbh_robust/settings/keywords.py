@@ -69,6 +69,8 @@ class Options(TypedDict, total=False):
     max_drop: float | None
     baseline: str | Path | None
     gates: Sequence[Mapping[str, Any]]
+    until_decided: bool
+    margin: float | None
 
     price: tuple[float, float]
     max_cost: float | None

@@ -209,6 +209,15 @@ class GateOptions(Strict):
     gates: Several[GateEntry] = Field(default=(), description="Limits for single test types, tasks or models.")
 
 
+class StoppingOptions(Strict):
+    until_decided: bool = option(
+        False, "", "Gate", "Stop once the gate is settled or, with no gate, once the best arm is known."
+    )
+    margin: Annotated[Fraction, Field(gt=0)] | None = option(
+        None, "X", "Gate", "For --until-decided: a gap that counts as none. Default: 0.03; from a baseline, 0.05."
+    )
+
+
 class Execution(Strict):
     """How the work is done. None of it can change a result. The pace of each model is among its own options."""
 
@@ -229,7 +238,7 @@ class Execution(Strict):
         return shard
 
 
-class Settings(Execution, GateOptions, GradingOptions, QuestionOptions, ArmOptions):
+class Settings(Execution, StoppingOptions, GateOptions, GradingOptions, QuestionOptions, ArmOptions):
     """All options side by side, as users give them. Only the commands see these: they resolve them into a RunSpec."""
 
 

@@ -9,7 +9,7 @@ from bbh_robust.settings.fields import Strict, name_of
 from bbh_robust.settings.labels import check_reference
 from bbh_robust.settings.model import Model, ModelOptions
 from bbh_robust.settings.options import PACE, GateOptions, Settings, flag
-from bbh_robust.settings.spec import Arm, Grading, Questions, RunSpec
+from bbh_robust.settings.spec import Arm, GateSpec, Grading, Questions, RunSpec
 
 Part = TypeVar("Part", bound=Strict)
 
@@ -30,7 +30,7 @@ def resolve(settings: Settings) -> RunSpec:
         arms=make_arms(settings),
         reference=settings.reference,
         grading=_amended_grading(Grading(), settings),
-        gate=part_of(settings, GateOptions),
+        gate=part_of(settings, GateSpec),
     )
 
 

@@ -13,7 +13,7 @@ from bbh_robust.core.records import TestType
 from bbh_robust.core.version import __version__
 from bbh_robust.settings.fields import ByName, Function, Role, Strict, name_of
 from bbh_robust.settings.model import Model
-from bbh_robust.settings.options import GateOptions, GradingOptions, QuestionOptions
+from bbh_robust.settings.options import GateOptions, GradingOptions, QuestionOptions, StoppingOptions
 from bbh_robust.settings.templates import Template
 
 UNKNOWN_PROMPT = "unknown"
@@ -77,6 +77,14 @@ class Grading(GradingOptions):
     other_labels: Annotated[tuple[str, ...], Role.SCOPE] = Field(default=(), title="further metrics")
 
 
+class GateSpec(StoppingOptions, GateOptions):
+    """The limits, and when to stop. The limits can still be changed once the replies are in."""
+
+    @property
+    def has_limits(self) -> bool:
+        return bool(self.gates or self.baseline) or self.max_drop is not None or self.min_pass_rate is not None
+
+
 class Fact(NamedTuple):
     """One part of a run's identity. `subject` is the task, perturbation or arm that it is about, if any."""
 
@@ -94,7 +102,7 @@ class RunSpec(Strict):
     arms: tuple[Arm, ...] = ()
     reference: str | None = None
     grading: Grading = Field(default_factory=Grading)
-    gate: GateOptions = Field(default_factory=GateOptions)
+    gate: GateSpec = Field(default_factory=GateSpec)
 
     @property
     def prompt(self) -> str:

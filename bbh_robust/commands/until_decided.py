@@ -1,0 +1,140 @@
+"""`run --until-decided`: asks in rounds, and stops when the run's question is settled.
+
+What a round asks depends only on the seed and on the verdicts of the rounds before it. So a run that is started again
+goes through the same rounds, from the store, and comes to the same end.
+"""
+
+import signal
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+from bbh_robust.analysis.decision import Need, decide
+from bbh_robust.asking.halt import Halt
+from bbh_robust.commands.evaluation import Evaluator, Graded
+from bbh_robust.commands.gating import build_gate
+from bbh_robust.commands.planning import Plan
+from bbh_robust.core.errors import UsageError
+from bbh_robust.core.progress import Progress, warn
+from bbh_robust.core.records import ORIGINAL, Case, TestType, Variant, Verdict
+from bbh_robust.grading.voting import majority
+from bbh_robust.runs.baseline import Baseline
+from bbh_robust.runs.info import RunInfo
+from bbh_robust.suite.order import asking_order, round_size
+
+Round = Mapping[str, Sequence[Variant]]  # By arm.
+
+
+def check_stopping(plan: Plan) -> None:
+    """Refuses a run that has nothing to decide, before any call."""
+    limits = plan.spec.gate
+    if limits.until_decided and plan.execution.shard:
+        raise UsageError(
+            "--until-decided cannot be split into shards, since it needs all replies so far to know what to ask next. "
+            "Leave out --shard, and raise --concurrency to go faster."
+        )
+    if limits.until_decided and not limits.has_limits and len(plan.spec.arms) < 2:
+        raise UsageError(
+            "--until-decided needs a question to decide. Give a gate, such as --max-drop 0.05, "
+            "or a second --model to find the better one."
+        )
+    if limits.margin and not (limits.until_decided and (limits.baseline or not limits.has_limits)):
+        warn("--margin has no effect here. It is for --until-decided with a --baseline, or with no gate.")
+
+
+class UntilDecided:
+    def __init__(self, plan: Plan, evaluator: Evaluator, baseline: Baseline | None) -> None:
+        self._plan, self._evaluator = plan, evaluator
+        self._gate = build_gate(evaluator.spec.gate, baseline)
+        self._in_baseline = (
+            {(v.task, v.index, v.perturbation, v.rate) for v in baseline.verdicts} if baseline else set()
+        )
+        self._variants: dict[Case, list[Variant]] = defaultdict(list)
+        for variant in plan.suite.variants:
+            self._variants[variant.case].append(variant)
+        self._waiting = asking_order(self._cases_of_use(), plan.spec.questions.seed)[::-1]  # The next case is last.
+        self._cases_asked = 0
+        self._verdicts: list[Verdict] = []
+        self.evenly_asked: int | None = None  # As in RunInfo.
+
+    def graded(self, evaluate: Callable[[Round], Iterator[Graded]]) -> Iterator[Graded]:
+        """Each reply with its verdict, round by round. `evaluate` asks and grades one round."""
+        spec, halt = self._evaluator.spec, self._evaluator.engine.halt
+        info = RunInfo(spec, coverage=self._plan.suite.coverage)
+        # The first round asks everything, so that each arm and test type has a row in the report.
+        needs: Collection[Need] = [Need(arm.label, each) for arm in spec.arms for each in self._test_types()]
+        most = len(self._waiting)
+        with _signals_halt(halt), self._evaluator.progress.bar("Cases, until decided", most) as advance:
+            while needs and not halt.cause:
+                waiting, is_first = len(self._waiting), not self._cases_asked
+                graded = list(evaluate(self._next_round(needs)))
+                if is_first and self._plan.execution.no_cache:
+                    self._retire_old_replies()
+                yield from graded
+                advance(waiting - len(self._waiting))
+                self._verdicts += majority(verdict for _, verdict in graded)
+                decision = decide(replace(info, evenly_asked=self.evenly_asked), self._verdicts, self._gate)
+                needs = list(filter(self._can_be_met, decision.needs))
+
+    def _cases_of_use(self) -> Collection[Case]:
+        """A gate that has only a baseline learns nothing from the cases that the baseline lacks."""
+        if self._gate and not self._gate.rules:
+            shared = {(task, index) for task, index, _, _ in self._in_baseline}
+            return [case for case in self._variants if (case.task, case.index) in shared] or self._variants
+        return self._variants
+
+    def _test_types(self) -> set[TestType]:
+        return {TestType(variant.perturbation, variant.rate) for variant in self._plan.suite.variants}
+
+    def _can_be_met(self, need: Need) -> bool:
+        arm = next(arm for arm in self._evaluator.spec.arms if arm.label == need.arm)
+        return need.test_type.perturbation not in arm.inapplicable and any(
+            (variant.perturbation, variant.rate) == need.test_type
+            and (not need.in_baseline or (case.task, case.index, *need.test_type) in self._in_baseline)
+            for case in reversed(self._waiting)
+            if need.task in (None, case.task)
+            for variant in self._variants[case]
+        )
+
+    def _next_round(self, needs: Collection[Need]) -> Round:
+        """While any pooled figure is open, all tasks are asked alike, so that it stays a fair sample of them."""
+        evenly = any(need.task is None for need in needs)
+        chosen: dict[str, list[Variant]] = {arm.label: [] for arm in self._evaluator.spec.arms}
+        end = self._cases_asked + round_size(self._cases_asked)
+        while self._waiting and self._cases_asked < end:
+            case = self._waiting.pop()
+            met = [need for need in needs if evenly or need.task == case.task]
+            if len(met) < len(needs) and self.evenly_asked is None:
+                self.evenly_asked = len(self._verdicts)
+            self._cases_asked += bool(met)
+            wanted = {(need.arm, *need.test_type) for need in met}
+            for label in {need.arm for need in met}:
+                # The original is asked even where no open test type applies, or its own rate would be biased.
+                chosen[label] += [
+                    variant
+                    for variant in self._variants[case]
+                    if variant.perturbation == ORIGINAL or (label, variant.perturbation, variant.rate) in wanted
+                ]
+        return chosen
+
+    def _retire_old_replies(self) -> None:
+        """Under --no-cache, the old replies of later rounds must go too, or going on would mix old and new."""
+        for each in self._evaluator.plan(self._plan.suite.variants, self._evaluator.spec.arms, Progress(quiet=True)):
+            if each.job.meter.paid:
+                each.asker.retire_old(each.job)
+
+
+@contextmanager
+def _signals_halt(halt: Halt) -> Iterator[None]:
+    """Has Ctrl-C stop the run in good order even between two rounds, when the engine is not there to catch it."""
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    ours = [number for number in numbers if signal.getsignal(number) is signal.default_int_handler]
+    for number in ours:
+        signal.signal(number, lambda *_: halt.interrupt())
+    try:
+        yield
+    finally:
+        for number in ours:
+            signal.signal(number, signal.default_int_handler)
