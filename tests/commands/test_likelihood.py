@@ -62,9 +62,11 @@ def test_probabilities_survive_the_store_shards_grading_again_and_score(unsettle
         assert probabilities(again) == probabilities(whole)
 
 
-def test_score_refuses_probabilities_that_are_none(unsettled, in_tmp):
+def test_score_refuses_impossible_probabilities_and_ignores_a_users_own_field_of_that_name(unsettled, in_tmp):
     line = lines(bbh_robust.run(**unsettled).folder / "cases.jsonl")[0]
-    (in_tmp / "bad.jsonl").write_text(json.dumps(line | {"probabilities": {"Yes": 7}}), "utf-8")
+    for name, probabilities in [("bad.jsonl", {"Yes": 7, "No": 0}), ("own.jsonl", [0.2, 0.8])]:
+        (in_tmp / name).write_text(json.dumps(line | {"probabilities": probabilities}), "utf-8")
+    assert bbh_robust.score("own.jsonl", dataset="fresh").result().probability is None
     with pytest.raises(UsageError, match="'probabilities' must give each answer a number"):
         bbh_robust.score("bad.jsonl", dataset="fresh")
 

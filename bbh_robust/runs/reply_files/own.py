@@ -14,7 +14,7 @@ from bbh_robust.runs.reply_files.row import Records, Row, whole_number
 from perturbations import Edit
 
 _NEEDED = "Each reply needs model, task, index and reply."
-_PROBABILITIES: TypeAdapter[dict[str, float] | None] = TypeAdapter(dict[str, Share] | None)
+_PROBABILITIES = TypeAdapter(dict[str, Share])
 
 
 def is_own(record: Mapping[str, Any]) -> bool:
@@ -98,16 +98,17 @@ def _reply(fields: _Fields) -> Reply:
 
 
 def _probabilities(fields: _Fields, reply: str) -> dict[str, float] | None:
-    """The answers' probabilities, if the reply was ranked and has not been rewritten since."""
-    given = fields.record.get("probabilities") or None
+    """The probabilities of the answers, if the reply is one of them. Otherwise the field is the user's own."""
+    given = fields.record.get("probabilities")
+    if not (isinstance(given, dict) and reply in given):
+        return None
     try:
-        read = _PROBABILITIES.validate_json(given) if isinstance(given, str) else _PROBABILITIES.validate_python(given)
+        return _PROBABILITIES.validate_python(given)
     except ValueError:
         raise UsageError(
             f"{fields.place}: 'probabilities' must give each answer a number from 0 to 1, "
             'as in {"(A)": 0.8, "(B)": 0.2}.'
         ) from None
-    return read if read and reply in read else None
 
 
 def _rate(fields: _Fields) -> float | None:
