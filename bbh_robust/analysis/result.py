@@ -93,6 +93,11 @@ class Result:
         return self.share_changed == 0 and not self.n
 
     @property
+    def flip_rate(self) -> float | None:
+        """The share of the paired cases that flipped between right and wrong, either way."""
+        return ((self.right_to_wrong or 0) + (self.wrong_to_right or 0)) / self.pairs if self.pairs else None
+
+    @property
     def least_drop(self) -> float:
         """The lower end of the drop's interval. Sorting by it keeps a fluke on a few cases from coming first."""
         return self.drop_ci[0] if self.drop_ci else -1.0

@@ -3,9 +3,10 @@
 Each has a second form, for a run that stopped because of what it saw. anytime.py explains that one.
 """
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from math import copysign, exp, fsum, lgamma, log, sqrt
+from math import copysign, erfc, exp, fsum, lgamma, log, sqrt
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ POWER = 0.8
 _NORMAL = NormalDist()
 _Z = _NORMAL.inv_cdf(1 - ALPHA / 2)
 _FEWEST_FLIPS = 6  # Five flips, all one way, still give p = 0.0625.
+_UNSEEN_CASES = 2.55  # See _averaged. About the least that keeps false alarms within 5% in simulation.
 
 Interval = tuple[float, float]
 
@@ -79,27 +81,61 @@ def mcnemar(lost: int, gained: int) -> float:
 def paired_shift(differences: Mapping[float, int], limit: float = 1.0) -> Shift | None:
     """Estimate and test the mean of per-case differences, given as value -> cases. None if there are no cases.
 
-    Two imagined cases, one lost and one gained, keep a cell with few flips from looking certain. For right-or-wrong
-    outcomes, that is Bonett and Price's interval. Half a case is added to each end, without which small cells are
-    covered too seldom. No difference can lie further than `limit` from zero.
+    No difference can lie further than `limit` from zero.
     """
     n = sum(differences.values())
     if not n:
         return None
-    total = fsum(value * cases for value, cases in differences.items())
+    mean, flips = _power_sum(differences, 1) / n, n - differences.get(0, 0)
     if anytime.in_force():
         sample = Sample.of(differences, -limit, limit)
-        return Shift(n, total / n, sample.interval(ALPHA), sample.p_value(), n - differences.get(0, 0))
-    squares = fsum(value**2 * cases for value, cases in differences.items()) + 2
-    centre = total / (n + 2)
-    margin = _Z * sqrt((squares / (n + 2) - centre**2) / (n + 2)) + 0.5 / (n + 2)
-    if differences.keys() <= {-1, 0, 1}:
-        p_value = mcnemar(differences.get(1, 0), differences.get(-1, 0))
-    else:
-        # Averages over variants are skewed even where nothing changed, so a test of their signs raises false alarms.
-        p_value = 2 * _NORMAL.cdf(-max(abs(total) - 1, 0) / sqrt(squares))
-    interval = max(centre - margin, -limit), min(centre + margin, limit)
-    return Shift(n, total / n, interval, p_value, n - differences.get(0, 0))
+        return Shift(n, mean, sample.interval(ALPHA), sample.p_value(), flips)
+    is_whole_flips = differences.keys() <= {-1, 0, 1}
+    (low, high), p_value = (_padded if is_whole_flips or flips < _FEWEST_FLIPS else _averaged)(differences, n)
+    return Shift(n, mean, (max(low, -limit), min(high, limit)), p_value, flips)
+
+
+def _padded(differences: Mapping[float, int], n: int) -> tuple[Interval, float]:
+    """For right-or-wrong outcomes, and for flips that are too few to show their spread.
+
+    Two imagined cases, one lost and one gained, keep a cell with few flips from looking certain: that is Bonett and
+    Price's interval. Half a case is added to each end, without which small cells are covered too seldom.
+    """
+    centre = _power_sum(differences, 1) / (n + 2)
+    margin = _Z * sqrt(((_power_sum(differences, 2) + 2) / (n + 2) - centre**2) / (n + 2)) + 0.5 / (n + 2)
+    lost = sum(cases for value, cases in differences.items() if value > 0)
+    gained = sum(cases for value, cases in differences.items() if value < 0)
+    return (centre - margin, centre + margin), mcnemar(lost, gained)
+
+
+def _averaged(differences: Mapping[float, int], n: int) -> tuple[Interval, float]:
+    """For averages over draws or test types: a t-test with two guards.
+
+    Even where nothing changed, such differences are skewed: many cases lose one draw, and a rare case whose original
+    was unluckily wrong gains them all. A sample that misses the rare cases looks like a sure drop, and a plain t-test
+    then raises far too many false alarms. So the interval always leaves room for _UNSEEN_CASES whole flips, and it
+    is stretched towards the long tail in proportion to the skew.
+    """
+    total = _power_sum(differences, 1)
+    squares, cubes = (_power_sum(differences, power, about=total / n) for power in (2, 3))
+    spread = sqrt(squares * n / (n - 3))  # With this divisor, normal quantiles stand in for Student's.
+    skew = cubes / max(squares, 1)
+    half_step = min(abs(value) for value in differences if value) / 2  # The continuity correction.
+
+    def reach(z: float, side: float) -> float:
+        """How far the true total may lie to one side of the one that was seen, at the normal deviate `z`."""
+        return max(z * spread + half_step, _UNSEEN_CASES * (z / _Z) ** 2) + max(side * skew, 0) * z**2 / 2
+
+    # The p-value is that of the narrowest interval which reaches zero.
+    towards_zero = -copysign(1, total)
+    steps = bisect_left(range(40_000), abs(total), key=lambda step: reach(step / 1000, towards_zero))
+    p_value = erfc(steps / 1000 / sqrt(2))
+    least_p = 2 * 0.5 ** (n - differences.get(0, 0))  # What so many flips give if they all go one way.
+    return ((total - reach(_Z, -1)) / n, (total + reach(_Z, 1)) / n), max(p_value, least_p)
+
+
+def _power_sum(differences: Mapping[float, int], power: int, about: float = 0.0) -> float:
+    return fsum((value - about) ** power * cases for value, cases in differences.items())
 
 
 def probability_shift(pairs: Sequence[tuple[float, float]]) -> Shift | None:
@@ -132,18 +168,25 @@ def testable(shift: Shift | None) -> bool:
     return shift is not None and shift.flips >= _FEWEST_FLIPS
 
 
-def holm(shifts: Sequence[Shift | None]) -> list[float]:
-    """Holm's adjusted p-values. A shift that could never be significant gets 1, and does not count as a test."""
-    family = sorted((shift.p_value, place) for place, shift in enumerate(shifts) if shift and testable(shift))
+def holm(shifts: Sequence[Shift | None], weights: Sequence[float] = ()) -> list[float]:
+    """Holm's adjusted p-values. A shift that could never be significant gets 1, and does not count as a test.
+
+    With `weights`, the tests share the level in those proportions instead of equally.
+    """
+    weights = weights or [1.0] * len(shifts)
+    family = [
+        (shift.p_value / weights[place], place) for place, shift in enumerate(shifts) if shift and testable(shift)
+    ]
     adjusted = [1.0] * len(shifts)
-    highest = 0.0
-    for rank, (p_value, place) in enumerate(family):
-        highest = max(highest, p_value * (len(family) - rank))
+    highest, remaining = 0.0, fsum(weights[place] for _, place in family)
+    for weighted_p, place in sorted(family):
+        highest = max(highest, weighted_p * remaining)
         adjusted[place] = min(highest, 1.0)
+        remaining -= weights[place]
     return adjusted
 
 
-def detectable_drop(n: int, gained: float, tests: int) -> float | None:
+def detectable_drop(n: int, gained: float, tests: float) -> float | None:
     """About the smallest drop that `n` cases would show four times in five. None if even a total loss would not do.
 
     `gained` cases flipped the other way, and as many are taken to be lost to the same noise.

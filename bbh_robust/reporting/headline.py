@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from bbh_robust.analysis.result import Result
 from bbh_robust.analysis.standings import Place, Score
-from bbh_robust.core.records import ORIGINAL
+from bbh_robust.core.records import ORIGINAL, REPEAT
 from bbh_robust.reporting import standings
-from bbh_robust.reporting.wording import counted, estimate, percent, points, span
+from bbh_robust.reporting.wording import counted, estimate, listed, percent, points, span
 
 
 def headline(
@@ -16,13 +16,15 @@ def headline(
     scored = [row for row in results if row.task is None and row.n]
     if not scored:
         return ("No reply was scored, so there is nothing to report.",)
-    if len({row.model for row in scored}) == 1:
-        if agreement and (pooled := _pooled_drops(results)):
-            return _answers_changed(scored[0], pooled)
+    if len({row.model for row in scored}) > 1:
+        best = standings.best(places) or _unranked(scored)
+        finding = *best, *standings.most_robust(places, robustness), *_largest_drop(results)
+    elif agreement and (pooled := _pooled_drops(results)):
+        finding = _answers_changed(scored[0], pooled)
+    else:
         accuracy_fell = any(row.perturbed and row.significant_drop for row in scored)
-        return *_one_model(scored[0], results), *([] if accuracy_fell else _probability_lost(scored))
-    best = standings.best(places) or _unranked(scored)
-    return *best, *standings.most_robust(places, robustness), *_largest_drop(results)
+        finding = *_one_model(scored[0], results), *([] if accuracy_fell else _probability_lost(scored))
+    return *finding, *_own_noise(scored)
 
 
 def _one_model(first: Result, results: Sequence[Result]) -> tuple[str, ...]:
@@ -77,6 +79,18 @@ def _probability_lost(pooled: Sequence[Result]) -> list[str]:
     worst = max(falls, key=lambda row: row.probability_drop or 0)
     size = estimate(worst.probability_drop, worst.probability_drop_ci)
     return [f"The right answer's probability falls significantly {_where(worst)}, by {size}."]
+
+
+def _own_noise(pooled: Sequence[Result]) -> list[str]:
+    """The flip rate under the `repeat` control, the highest first."""
+    controls = [row for row in pooled if row.perturbation == REPEAT and row.pairs]
+    if not controls:
+        return []
+    controls.sort(key=lambda row: -(row.flip_rate or 0))
+    rates = percent(controls[0].flip_rate)
+    if len({row.model for row in pooled}) > 1:
+        rates = listed([f"{percent(row.flip_rate)} for {row.model}" for row in controls])
+    return [f"When nothing is changed (repeat), the flip rate between right and wrong is {rates}."]
 
 
 def _unranked(scored: Sequence[Result]) -> tuple[str, str]:

@@ -128,6 +128,7 @@ def flips(summary: Summary, model: str) -> list[Table]:
         "test type": lambda row: row.test_type,
         "right to wrong": lambda row: number(row.right_to_wrong),
         "wrong to right": lambda row: number(row.wrong_to_right),
+        "flip rate": lambda row: percent(row.flip_rate),
         "relative drop": lambda row: percent(row.relative_drop),
         "same answer": lambda row: percent(row.consistency),
         "worst case": lambda row: percent(row.worst_case),

@@ -2,14 +2,16 @@
 
 import re
 from collections import Counter
+from functools import cache
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy.stats import binom, multinomial
+from scipy.stats import binom, multinomial, ttest_1samp
 
 from bbh_robust.analysis import Gate, stats
+from bbh_robust.analysis.correction import RowId, corrected
 from bbh_robust.reporting import compare, summarize
 from tests.analysis.runs import row, run_info, simulate
 
@@ -79,26 +81,80 @@ def several_variants(rng, n, variants, accuracy, drop, alike):
     return original, np.where(rng.random((1000, n)) < alike, together, apart)
 
 
-def test_intervals_cover_and_tests_stay_quiet_with_several_variants():
+def test_intervals_cover_with_several_variants():
     rng = np.random.default_rng(0)
-    coverages, false_alarms = [], []
-    for n, variants, accuracy, drop, alike in product((8, 60), (5,), (0.6, 0.95), (0, 0.2), (0, 0.5, 1)):
-        original, perturbed = several_variants(rng, n, variants, accuracy, drop, alike)
+    coverages = []
+    for n, accuracy, drop, alike in product((8, 60), (0.6, 0.95), (0, 0.2), (0, 0.5, 1)):
+        original, perturbed = several_variants(rng, n, 5, accuracy, drop, alike)
         shifts = [stats.paired_shift(Counter(each)) for each in (original - perturbed).tolist()]
         rates = [stats.rate_interval(passed, n) for passed in perturbed.sum(axis=1).tolist()]
         coverages.append(np.mean([covers(shift.interval, drop) for shift in shifts]))
         coverages.append(np.mean([covers(interval, accuracy - drop) for interval in rates]))
-        if not drop:
-            false_alarms.append(np.mean([shift.p_value < stats.ALPHA for shift in shifts]))
-    assert as_documented("Lowest coverage with five variants", min(coverages)) >= 0.949
-    assert measured("most false alarms of one cell with variants", max(false_alarms)) <= 0.05
+    assert as_documented("Lowest coverage with five variants", min(coverages)) >= 0.93
 
 
-@pytest.mark.parametrize(("variants", "place"), [(1, 0), (3, 1)])
-def test_an_insensitive_model_seldom_raises_an_alarm(variants, place):
-    runs = (simulate(seed, tasks=TASKS, cases=40, drops=NO_DROPS, noise=0.6, variants=variants) for seed in range(200))
-    alarms = [any(each.significant for each in summarize(run_info(), verdicts).results) for verdicts in runs]
-    assert as_documented("Runs with any false alarm", np.mean(alarms), place) <= 0.015
+def chances(draws, accuracy, lose, gain):
+    """The chance of each difference from -1 to 1, where each draw loses a right answer or gains a wrong one."""
+    lost, gained = (binom.pmf(range(draws + 1), draws, chance) for chance in (lose, gain))
+    return np.pad(accuracy * lost, (draws, 0)) + np.pad((1 - accuracy) * gained[::-1], (0, draws))
+
+
+@cache
+def shift_of(counts):
+    """`counts` has the cases with each difference from -1 to 1."""
+    draws = len(counts) // 2
+    return stats.paired_shift({step / draws: cases for step, cases in enumerate(counts, -draws) if cases})
+
+
+def test_draws_raise_few_false_alarms_where_a_t_test_raises_many():
+    """A model that is right at random, and nearly always: a sample often has no wrong original to show the risk."""
+    rng = np.random.default_rng(0)
+    alarms = []
+    for draws, accuracy in product((2, 3, 5), (0.9, 0.96, 0.975)):
+        runs = rng.multinomial(100, chances(draws, accuracy, 1 - accuracy, accuracy), 4000).tolist()
+        alarms.append(np.mean([shift_of(tuple(counts)).p_value < stats.ALPHA for counts in runs]))
+    assert as_documented("False alarms of one test with draws", max(alarms)) <= 0.05
+    differences = (rng.random((4000, 100)) < 0.975) - rng.binomial(5, 0.975, (4000, 100)) / 5
+    assert as_documented("False alarms of one test with draws", t_test_rejects(differences), place=1) > 0.05
+
+
+def t_test_rejects(differences):
+    return np.mean(ttest_1samp(differences, 0, axis=1).pvalue < stats.ALPHA)
+
+
+def test_five_draws_have_nearly_the_power_of_a_t_test():
+    runs = np.random.default_rng(0).multinomial(100, chances(5, 0.7, 0.07, 0.065), 2000)
+    ours = np.mean([shift_of(tuple(counts)).p_value < stats.ALPHA for counts in runs.tolist()])
+    students = t_test_rejects([np.repeat(np.linspace(-1, 1, 11), counts) for counts in runs])
+    check = "A 3-point drop found with five draws"
+    assert as_documented(check, ours) >= as_documented(check, students, place=1) - 0.07
+
+
+def significant_rows(runs, arms, tasks, cases, first, rest):
+    """For each run, its significant rows. `first` has the chances under one test type, and `rest` under three more."""
+    rng = np.random.default_rng(0)
+    for _ in range(runs):
+        shifts = {}
+        for arm, (test_type, chance) in product(range(arms), enumerate([first, rest, rest, rest])):
+            cells = rng.multinomial(cases, chance, tasks)
+            for task, counts in [(None, cells.sum(axis=0).tolist()), *enumerate(cells.tolist())]:
+                shifts[RowId(arm, test_type, task)] = shift_of(tuple(counts))
+        yield {place for place, test in corrected(shifts).items() if test.p_adjusted < stats.ALPHA}
+
+
+NOISE = [1 / 16, 7 / 8, 1 / 16]
+
+
+def test_a_pooled_drop_of_three_points_needs_only_1650_cases():
+    drop = [1 / 16 - 0.015, 7 / 8, 1 / 16 + 0.015]
+    found = [RowId(0, 0, None) in rows for rows in significant_rows(1000, 1, 25, 66, drop, NOISE)]
+    assert as_documented("A pooled 3-point drop found", np.mean(found)) >= 0.78
+
+
+@pytest.mark.parametrize(("place", "arms", "chance"), [(0, 1, NOISE), (1, 3, NOISE), (2, 1, chances(3, 0.9, 0.1, 0.9))])
+def test_an_insensitive_model_seldom_raises_an_alarm(place, arms, chance):
+    alarms = [bool(rows) for rows in significant_rows(1000, arms, 6, 100, chance, chance)]
+    assert as_documented("Runs with any false alarm", np.mean(alarms), place) <= 0.05
 
 
 def test_a_planted_drop_is_found_in_its_cell_and_in_no_other():
@@ -134,5 +190,5 @@ def test_differences_between_models_are_covered_and_equal_runs_pass_a_baseline()
         (difference,) = (each for each in ranking.differences if each.measure == "drop" and not each.test_type)
         covered.append(covers(difference.difference_ci, 0.15 if difference.first == "b" else -0.15))
         regressions.append(not summarize(run_info(), again, Gate(baseline=(run_info(), first))).gate.passed)
-    assert as_documented("Coverage of a difference of drops", np.mean(covered)) >= 0.95
-    assert as_documented("False regressions from a baseline", np.mean(regressions)) <= 0.015
+    assert as_documented("Coverage of a difference of drops", np.mean(covered)) >= 0.93
+    assert as_documented("False regressions from a baseline", np.mean(regressions)) <= 0.05

@@ -35,7 +35,7 @@ def test_unpaired_interval_is_statsmodels_agresti_caffo(first, second):
     assert stats.unpaired_interval(*first, *second) == pytest.approx(tuple(expected))
 
 
-@given(st.lists(st.sampled_from([-1, -0.5, 0, 0, 0.25, 1]), min_size=1, max_size=200))
+@given(st.lists(st.sampled_from([-1, 0, 0, 1]), min_size=1, max_size=200))
 def test_paired_interval_is_the_normal_one_with_two_imagined_cases(differences):
     padded = [*differences, 1, -1]
     expected = scipy_stats.norm.interval(0.95, np.mean(padded), scipy_stats.sem(padded, ddof=0))
@@ -44,6 +44,23 @@ def test_paired_interval_is_the_normal_one_with_two_imagined_cases(differences):
     assert shift.interval == pytest.approx(tuple(np.clip(expected, -1, 1)))
     assert shift.mean == pytest.approx(np.mean(differences))
     assert shift.interval[0] <= shift.mean <= shift.interval[1]
+
+
+@given(st.dictionaries(st.sampled_from([-1, -0.4, 0, 0.2, 0.6, 1]), st.integers(1, 60)), st.integers(6, 60))
+def test_on_averages_the_interval_holds_students_and_the_test_agrees_with_it(others, slips):
+    differences = Counter(others) + Counter({0.2: slips, -0.2: 1})
+    shift, values = stats.paired_shift(differences), list(differences.elements())
+    low, high = np.clip(scipy_stats.ttest_1samp(values, 0).confidence_interval(), -1, 1)
+    assert shift.interval[0] <= low < high <= shift.interval[1]
+    if abs(shift.p_value - stats.ALPHA) > 0.001:
+        assert (shift.p_value < stats.ALPHA) == (shift.interval[0] > 0 or shift.interval[1] < 0)
+    mirrored = stats.paired_shift({-value: cases for value, cases in differences.items()})
+    assert (mirrored.p_value, -mirrored.interval[1]) == pytest.approx((shift.p_value, shift.interval[0]))
+
+
+def test_weights_share_out_the_level_and_pass_it_on():
+    first, second = stats.paired_shift({1: 12, 0: 40}), stats.paired_shift({1: 7, 0: 40})
+    assert stats.holm([first, second], [0.1, 0.9]) == pytest.approx([first.p_value / 0.1, second.p_value])
 
 
 @settings(max_examples=10)  # statsmodels collects garbage on every call.
