@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from bbh_robust.commands.planning import plan
+from bbh_robust.commands.planning import plan, plan_or_stand_in
 from bbh_robust.core.errors import UsageError
 from bbh_robust.core.files import replacing
 from bbh_robust.core.progress import Progress
@@ -16,7 +16,10 @@ from bbh_robust.suite.prompts import Prompter
 def perturb(settings: Settings, output: Path | None, *, originals: bool) -> Suite:
     if len(settings.prompt) > 1:
         raise UsageError("`perturb` writes one prompt for each question. Give one --prompt.")
-    planned = plan(settings)
+    planned = plan_or_stand_in(settings, plan)
+    if settings.dataset is None:  # The user expects BBH.
+        for notice in planned.dataset.report_notices:
+            Progress(quiet=settings.quiet).say(notice)
     variants = [variant for variant in planned.suite.variants if originals or variant.perturbation != ORIGINAL]
     if output is not None:
         prompter = Prompter(planned.spec.prompt)

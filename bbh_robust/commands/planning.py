@@ -1,30 +1,36 @@
 """Loads the cases that a spec asks for, makes their variants, and writes into the spec what its options meant."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from bbh_robust.benchmarks.benchmark import Dataset
+from bbh_robust.benchmarks.fresh import FRESH
 from bbh_robust.benchmarks.registry import BENCHMARKS, load_dataset
+from bbh_robust.benchmarks.selection import tasks_called
+from bbh_robust.commands.first_run import with_first_run_defaults
 from bbh_robust.commands.inheriting import with_inherited_level
 from bbh_robust.core.errors import DatasetUnavailableError, UsageError
 from bbh_robust.core.progress import Progress, warn
-from bbh_robust.reporting.wording import printable
+from bbh_robust.core.records import TestType
+from bbh_robust.reporting.wording import counted, printable
 from bbh_robust.runs.shards import share_of
 from bbh_robust.settings.labels import check_reference
-from bbh_robust.settings.options import DEFAULT_MODEL, DEFAULT_SAMPLE, Execution, Settings
+from bbh_robust.settings.options import DEFAULT_MODEL, Execution, Settings
 from bbh_robust.settings.resolving import part_of, resolve
 from bbh_robust.settings.spec import Arm, Questions, RunSpec
 from bbh_robust.suite.build import Suite, build_suite
 from bbh_robust.suite.languages import language_notices
-from bbh_robust.suite.names import DEFAULT_PERTURBATIONS, lexicon_digests, parse_test_type, resolve_perturbations
+from bbh_robust.suite.names import (
+    DEFAULT_PERTURBATIONS,
+    Combination,
+    lexicon_digests,
+    parse_test_type,
+    resolve_perturbations,
+)
 from bbh_robust.suite.prompts import THREE_SHOT, Prompter
 from perturbations.engine import DEFAULT_RATE
 
 _DEFAULTS_OUTSIDE_ENGLISH = ("add_typo", "add_ocr_typo")
-_FALLBACK = (
-    "BBH could not be downloaded, so the generated 'fresh' cases stand in for it. "
-    "For BBH, use --data FOLDER or: bbh-robust download --from URL|FOLDER"
-)
 
 
 @dataclass(frozen=True)
@@ -36,25 +42,39 @@ class Plan:
 
 
 def plan_run(settings: Settings) -> Plan:
-    """Like `plan`, but with no model named it keeps to a sample that the default one can answer quickly."""
+    """Like `plan`, but with no model named it is a first run, which the default model can answer quickly."""
     settings = with_inherited_level(settings)
-    if not settings.named_models:
-        settings = settings.replace(limit=settings.limit or DEFAULT_SAMPLE)
-        notice = f"No --model: trying {DEFAULT_MODEL} on this machine, on at most {settings.limit:,} cases."
-        Progress(quiet=settings.quiet).say(notice)
-    return plan(settings)
+    if settings.named_models:
+        return plan(settings)
+    questions = part_of(settings, Questions)
+    test_types = len(_test_types(_combinations(questions), _rates(questions)))
+    planned = plan_or_stand_in(settings, lambda each: plan(with_first_run_defaults(each, test_types)))
+    notice = f"No --model: trying {DEFAULT_MODEL} here, on {counted(len(planned.dataset.cases), 'case')}"
+    chosen = planned.spec.questions.task != settings.task
+    Progress(quiet=settings.quiet).say(f"{notice} of its best tasks." if chosen else f"{notice}.")
+    return planned
+
+
+def plan_or_stand_in(settings: Settings, make_plan: Callable[[Settings], Plan]) -> Plan:
+    """Generated cases stand in where BBH cannot be had. Whoever named a dataset wants those cases and no others."""
+    try:
+        return make_plan(settings)
+    except DatasetUnavailableError:
+        if settings.dataset or settings.data or not all(tasks_called(name, FRESH.tasks) for name in settings.task):
+            raise
+    planned = make_plan(settings.replace(dataset=FRESH.name))
+    origin = f"{planned.dataset.origin}, since BBH could not be downloaded (see --data)"
+    return replace(planned, dataset=replace(planned.dataset, origin=origin))
 
 
 def plan(settings: Settings) -> Plan:
     spec, execution = resolve(settings), part_of(settings, Execution)
     check_reference(spec)
     questions = spec.questions
-    defaults = _DEFAULTS_OUTSIDE_ENGLISH if questions.language else DEFAULT_PERTURBATIONS
-    combinations = resolve_perturbations(questions.perturb or defaults, questions.lexicons)
-    rates = tuple(dict.fromkeys(questions.rate)) or (DEFAULT_RATE,)
-    test_types = tuple(test_type for each in combinations for test_type in each.test_types(rates))
-    dataset = _load_or_fall_back(questions, execution, default_model=not settings.named_models)
-    default_style = _default_style(spec, dataset, default_model=not settings.named_models)
+    combinations, rates = _combinations(questions), _rates(questions)
+    test_types = _test_types(combinations, rates)
+    dataset = load_dataset(questions, progress=not execution.quiet)
+    default_style = _default_style(spec, dataset, has_model=bool(settings.named_models))
     spec = with_dataset(spec, dataset).with_questions(
         rate=rates, test_types=test_types, lexicon_digests=lexicon_digests(test_types, questions.lexicons)
     )
@@ -85,20 +105,20 @@ def with_dataset(spec: RunSpec, dataset: Dataset) -> RunSpec:
     )
 
 
-def _load_or_fall_back(questions: Questions, execution: Execution, *, default_model: bool) -> Dataset:
-    """Generated cases stand in for BBH only on a first try. Whoever named a model or a dataset wants those scores."""
-    try:
-        return load_dataset(questions, progress=not execution.quiet)
-    except DatasetUnavailableError:
-        generated = all(any(name.startswith(task) for name in BENCHMARKS["fresh"].tasks) for task in questions.task)
-        if not default_model or questions.dataset or questions.data or not generated:
-            raise
-    dataset = load_dataset(questions.replace(dataset="fresh"))
-    Progress(quiet=execution.quiet).say(f"{_FALLBACK}\nThese are not BBH scores.")
-    return replace(dataset, notices=(*dataset.notices, _FALLBACK))
+def _combinations(questions: Questions) -> list[Combination]:
+    defaults = _DEFAULTS_OUTSIDE_ENGLISH if questions.language else DEFAULT_PERTURBATIONS
+    return resolve_perturbations(questions.perturb or defaults, questions.lexicons)
 
 
-def _default_style(spec: RunSpec, dataset: Dataset, *, default_model: bool) -> str:
+def _rates(questions: Questions) -> tuple[float, ...]:
+    return tuple(dict.fromkeys(questions.rate)) or (DEFAULT_RATE,)
+
+
+def _test_types(combinations: Iterable[Combination], rates: Sequence[float]) -> tuple[TestType, ...]:
+    return tuple(test_type for each in combinations for test_type in each.test_types(rates))
+
+
+def _default_style(spec: RunSpec, dataset: Dataset, *, has_model: bool) -> str:
     """The prompt style of the arms that name none. It also refuses a style that the tasks have no examples for."""
     without_examples = [task.name for task in dataset.tasks.values() if not task.demonstrations]
     for arm in spec.arms:
@@ -110,8 +130,8 @@ def _default_style(spec: RunSpec, dataset: Dataset, *, default_model: bool) -> s
     ranks = any(arm.ranks for arm in spec.arms)  # Ranking leaves no room for reasoning.
     if any(arm.model.completions for arm in spec.arms) and not without_examples:
         return "direct" if ranks else "cot"  # A base model follows examples, not instructions.
-    if default_model and not without_examples:
-        return "direct"  # The default model follows this style best.
+    if not has_model and not without_examples:
+        return "direct"  # So that `perturb` also shows the test types that change the examples.
     return "zero-shot" if ranks or all(arm.model.is_local for arm in spec.arms) else "zero-shot-cot"
 
 

@@ -26,8 +26,7 @@ from bbh_robust.settings.fields import (
 from bbh_robust.settings.model import Model, ModelEntry, ModelOptions
 from perturbations.languages import LANGUAGES
 
-DEFAULT_MODEL = "hf:google/flan-t5-small"  # docs/benchmarks.md says why.
-DEFAULT_SAMPLE = 54  # Cases for the default model: two from each of BBH's tasks.
+DEFAULT_MODEL = "hf:google/flan-t5-base"  # docs/benchmarks.md says why.
 LISTS = ("perturbations", "tasks", "datasets", "metrics", "prompts", "preprocessors")  # What `list` can show.
 
 UserPath = Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(path)))]  # noqa: PTH111  # Never raises.
@@ -74,7 +73,7 @@ class QuestionOptions(FileOptions):
     )
     task: CommaSeparated[str] = option((), "NAME", "Main", "Only these tasks. Repeatable.")
     limit: Annotated[Count | None, Role.SCOPE] = option(
-        None, "N", "Main", f"Cases in all, spread over the tasks. Default: all; {DEFAULT_SAMPLE} for the default model."
+        None, "N", "Main", "Cases in all, spread over the tasks. Default: all, or a sample with no --model."
     )
     dataset: PathOrName | None = option(
         None, "NAME|FILE", "Questions", "bbh (default), bbeh, bbeh-mini, fresh, or your own file or folder."

@@ -11,7 +11,7 @@ PROMPT_STYLES = {
     "zero-shot-cot": "Reason, then end with 'Answer: <answer>'. The default for API models.",
     "zero-shot": "Give the answer alone. The default for hf: models.",
     "cot": "The paper's three-shot prompt with worked steps.",
-    "direct": "The paper's three-shot prompt with answers alone. The default with no --model.",
+    "direct": "The paper's three-shot prompt with answers alone.",
 }
 THREE_SHOT = ("cot", "direct")
 

@@ -23,13 +23,14 @@ def served(server):
 
 
 def test_a_first_run_works_with_no_key_and_no_dataset(in_tmp):
-    done = cli("run", perturb="dyslexia_word_swap", limit=15)
+    done = cli("run", limit=9)
     (folder,) = (in_tmp / "reports").iterdir()
     assert done.returncode == 0
     assert "not BBH scores" in " ".join(done.stdout.split())
     for name in ("report.html", "report.json", "report.md", "report.csv", "junit.xml"):
         assert "not BBH scores" in (folder / name).read_text(encoding="utf-8")
-    assert sum(line["parsed_answer"] is not None for line in lines(folder / "cases.jsonl")) > 15
+    assert len((done.stdout + done.stderr).splitlines()) <= 30
+    assert sum(line["passed"] for line in lines(folder / "cases.jsonl") if line["perturbation"] == "original") >= 7
 
 
 @pytest.mark.parametrize("named", [{"model": "hf:google/flan-t5-small"}, {"dataset": "bbh"}])
