@@ -94,9 +94,9 @@ def report(*runs: RunLike, **options: Unpack[Options]) -> Report:
     return reporting.report(stored, load_for("report", REPORT_OPTIONS, options, stored[0].spec))
 
 
-def compare(*runs: RunLike, out: str | Path | None = None) -> Comparison:
+def compare(*runs: RunLike, out: str | Path | None = None, reference: str | None = None) -> Comparison:
     """Rank the models of several runs by sensitivity. With `out`, the comparison is written there too."""
-    return comparing.compare(list(map(open_run, runs)), _path(out))
+    return comparing.compare(list(map(open_run, runs)), _path(out), reference)
 
 
 def explain(

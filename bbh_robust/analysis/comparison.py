@@ -1,10 +1,11 @@
 """Compares separate runs: models or prompt styles on the same cases, or BBH against fresh cases."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from bbh_robust.analysis import anytime, stats
+from bbh_robust.analysis.arms import ArmFigures, arm_figures
 from bbh_robust.analysis.common_ground import RunDifferences, common_ground, mismatches
 from bbh_robust.analysis.concerns import Concern, concerns
 from bbh_robust.analysis.figures import model_order, usage_by_model
@@ -17,6 +18,9 @@ from bbh_robust.core.provenance import Usage
 from bbh_robust.core.records import AS_WRITTEN, Verdict
 from bbh_robust.runs.info import RunInfo
 from bbh_robust.settings.fields import Role
+from bbh_robust.settings.labels import names_across_runs
+from bbh_robust.settings.resolving import arms_from_elsewhere
+from bbh_robust.settings.spec import Arm
 
 LabelledRun = tuple[str, RunInfo, Sequence[Verdict]]
 
@@ -48,7 +52,7 @@ class GapFigures:
 
 
 @dataclass(frozen=True)
-class RankingFigures:
+class RankingFigures(ArmFigures):
     infos: Mapping[str, RunInfo]  # By the run's label.
     differences: RunDifferences
     standings: tuple[Place, ...]
@@ -59,13 +63,13 @@ class RankingFigures:
     most_cases: int  # The most cases that any one model has, shared or not.
 
 
-def compare_runs(runs: Sequence[LabelledRun]) -> RankingFigures | GapFigures | None:
+def compare_runs(runs: Sequence[LabelledRun], reference: str | None = None) -> RankingFigures | GapFigures | None:
     """None if there are fewer than two sides. The figures mean nothing if their differences hold an obstacle."""
     with anytime.for_stopped_runs(any(info.spec.gate.until_decided for _, info, _ in runs)):
-        return _compare_runs(runs)
+        return _compare_runs(runs, reference)
 
 
-def _compare_runs(runs: Sequence[LabelledRun]) -> RankingFigures | GapFigures | None:
+def _compare_runs(runs: Sequence[LabelledRun], reference: str | None = None) -> RankingFigures | GapFigures | None:
     run_labels = _distinct([label for label, _, _ in runs])
     runs = [(label, info, verdicts) for label, (_, info, verdicts) in zip(run_labels, runs, strict=True)]
     if sum(len({verdict.model for verdict in verdicts}) for _, _, verdicts in runs) < 2:
@@ -76,7 +80,8 @@ def _compare_runs(runs: Sequence[LabelledRun]) -> RankingFigures | GapFigures | 
     infos = {label: info for label, info, _ in runs}
     by_run, differences = common_ground([(info, verdicts) for _, info, verdicts in runs])
     entries = _named_entries(infos, by_run)
-    sheets = {name: sheet for name, (sheet, _) in entries.items()}
+    sheets = {name: entry.sheet for name, entry in entries.items()}
+    arms = [entry.arm.replace(label=name) for name, entry in entries.items()]
     info = replace(infos[run_labels[0]], coverage=(), partial=None)
     labels = labelled_test_types(info, sheets.values())
     tables = {name: model_results(info, name, sheet, labels) for name, sheet in _on_shared(sheets).items()}
@@ -84,12 +89,13 @@ def _compare_runs(runs: Sequence[LabelledRun]) -> RankingFigures | GapFigures | 
     return RankingFigures(
         infos,
         differences,
-        standings=standings(sheets, pooled, {name: usage for name, (_, usage) in entries.items() if usage}),
+        standings=standings(sheets, pooled, {name: entry.usage for name, entry in entries.items() if entry.usage}),
         robustness=robustness(sheets, pooled),
         ranking=rank(sheets, labels),
         results=pooled,
         concerns=tuple(concern for name, rows in tables.items() for concern in concerns(name, rows)),
         most_cases=max((len(accuracies(sheet, AS_WRITTEN)) for sheet in sheets.values()), default=0),
+        **vars(arm_figures(arms, reference, sheets)),
     )
 
 
@@ -110,22 +116,23 @@ def _on_shared(sheets: Mapping[str, Sheet]) -> Mapping[str, Sheet]:
     return sheets_by_model(kept)
 
 
-def _named_entries(
-    infos: Mapping[str, RunInfo], by_run: Sequence[Mapping[str, Sheet]]
-) -> dict[str, tuple[Sheet, Usage | None]]:
-    """Each model under the shortest name that tells it from the rest: its own, with its prompt, or with its run."""
-    entries = [
-        (model, info.signature.prompt, label, (sheets[model], usage_by_model(info).get(model)))
-        for (label, info), sheets in zip(infos.items(), by_run, strict=True)
-        for model in model_order(info, sheets)
-        if model in sheets
-    ]
-    models = Counter(model for model, *_ in entries)
-    styles = Counter((model, prompt) for model, prompt, *_ in entries)
-    return {
-        model if models[model] == 1 else f"{model} ({prompt if styles[model, prompt] == 1 else label})": entry
-        for model, prompt, label, entry in entries
-    }
+class _Entry(NamedTuple):
+    arm: Arm
+    run: str
+    sheet: Sheet
+    usage: Usage | None
+
+
+def _named_entries(infos: Mapping[str, RunInfo], by_run: Sequence[Mapping[str, Sheet]]) -> dict[str, _Entry]:
+    """Each arm under its own label. If several have that label, what sets it apart is added, or else its run."""
+    entries = []
+    for (run, info), sheets in zip(infos.items(), by_run, strict=True):
+        arms = {arm.label: arm for arm in info.spec.arms}
+        for label in filter(sheets.__contains__, model_order(info, sheets)):
+            arm = arms.get(label) or arms_from_elsewhere([label], info.spec.prompt, 1)[0]
+            entries.append(_Entry(arm, run, sheets[label], usage_by_model(info).get(label)))
+    names = names_across_runs([entry.arm for entry in entries], [entry.run for entry in entries])
+    return dict(zip(names, entries, strict=True))
 
 
 def _distinct(labels: Sequence[str]) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from bbh_robust.analysis import anytime
+from bbh_robust.analysis.arms import ArmFigures, arm_figures
 from bbh_robust.analysis.concerns import Concern, concerns
 from bbh_robust.analysis.contest import contest_standings
 from bbh_robust.analysis.decision import Decision, decide
@@ -21,7 +22,7 @@ from bbh_robust.runs.info import RunInfo
 
 
 @dataclass(frozen=True)
-class Figures:
+class Figures(ArmFigures):
     info: RunInfo
     models: tuple[str, ...]
     test_types: tuple[str, ...]
@@ -84,6 +85,7 @@ def _measure(info: RunInfo, verdicts: Sequence[Verdict], gate: Gate | None) -> F
         ranking=rank(answered, labels) if len(answered) > 1 else None,
         concerns=tuple(concern for model, rows in tables.items() for concern in concerns(model, rows)),
         gate_outcome=apply_gate(gate, info, verdicts, sheets, tables) if gate else None,
+        **vars(arm_figures(info.spec.arms, info.spec.reference, sheets)),
         decision=None,
     )
 

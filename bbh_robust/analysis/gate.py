@@ -14,6 +14,7 @@ from bbh_robust.analysis.table import labelled_test_types
 from bbh_robust.analysis.unmeasured import Unmeasured, why_no_figure, why_nothing_to_lose
 from bbh_robust.core.records import ORIGINAL, TestType, Verdict
 from bbh_robust.runs.info import RunInfo
+from bbh_robust.settings.labels import counterpart
 
 CheckKind = Literal["min_pass_rate", "max_drop", "baseline"]
 
@@ -92,6 +93,9 @@ def apply_gate(
             checks += found or [_nothing_named(rule, "max_drop", rule.max_drop)]
     if gate.baseline:
         (before, after), run_differences = common_ground([gate.baseline, (info, verdicts)])
+        if len(before) > 1:  # A label says what sets an arm apart in its own run, so the same arm may have another.
+            twins = {arm.label: counterpart(arm, gate.baseline[0].spec.arms) for arm in info.spec.arms}
+            before |= {label: before[twin.label] for label, twin in twins.items() if twin and twin.label in before}
         if run_differences.obstacle:  # The replies are paid for by now, so this fails the gate instead of raising.
             checks.append(Check("baseline", unmeasured=run_differences.obstacle))
         else:

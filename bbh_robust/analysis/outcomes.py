@@ -61,6 +61,11 @@ def accuracies(sheet: Sheet, test_type: TestType) -> dict[CaseId, float]:
     return {case: outcome.correct for case, outcome in _outcomes(sheet, test_type)}
 
 
+def unreadable_cases(sheet: Sheet, test_type: TestType) -> set[CaseId]:
+    cells = sheet.get(test_type, {}).values()
+    return {(each.task, each.index) for cell in cells for each in cell.verdicts if each.failure in _UNREADABLE}
+
+
 def drops(sheet: Sheet, test_type: TestType) -> dict[CaseId, float]:
     pairs = _outcomes(sheet, test_type)
     return {case: outcome.before - outcome.correct for case, outcome in pairs if outcome.before is not None}

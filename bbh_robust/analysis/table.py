@@ -8,6 +8,7 @@ from bbh_robust.analysis import scores, stats
 from bbh_robust.analysis.outcomes import Cell, Sheet
 from bbh_robust.analysis.result import Result
 from bbh_robust.analysis.tally import Tally
+from bbh_robust.core.provenance import Coverage
 from bbh_robust.core.records import AS_WRITTEN, ORIGINAL, REPEAT, TestType
 from bbh_robust.runs.info import RunInfo
 
@@ -28,7 +29,7 @@ def model_results(info: RunInfo, model: str, sheet: Sheet, labels: Mapping[TestT
     rows: list[Result] = []
     tallies: dict[_Place, Tally] = {}
     for test_type, label in labels.items():
-        of_tasks = _tallies(info, sheet, test_type)
+        of_tasks = _tallies(info, model, sheet, test_type)
         pooled = Tally.pool(of_tasks.values())
         by_task = [tally.result(model, test_type, label, task) for task, tally in of_tasks.items()]
         rows += [_with_totals(pooled.result(model, test_type, label, None), by_task, info), *by_task]
@@ -52,9 +53,11 @@ def _corrected(shifts: Mapping[_Place, stats.Shift | None]) -> tuple[dict[_Place
     return adjusted, sum(map(stats.testable, tests.values()))
 
 
-def _tallies(info: RunInfo, sheet: Sheet, test_type: TestType) -> dict[str, Tally]:
+def _tallies(info: RunInfo, model: str, sheet: Sheet, test_type: TestType) -> dict[str, Tally]:
     cells = sheet.get(test_type, {})
     coverage = {part.task: part for part in info.coverage if (part.perturbation, part.rate) == test_type}
+    if any(arm.label == model and test_type.perturbation in arm.inapplicable for arm in info.spec.arms):
+        coverage = {task: Coverage(*test_type, task, part.cases, 0, 0, 0) for task, part in coverage.items()}
     tallies = {task: Tally.of(cells.get(task, Cell()), coverage.get(task)) for task in sorted({*cells, *coverage})}
     if test_type == AS_WRITTEN:
         for task, cell in cells.items():

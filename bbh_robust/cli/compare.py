@@ -11,6 +11,9 @@ from bbh_robust.cli.output import screen, show, warn
 def command(
     runs: Annotated[list[str], typer.Argument(metavar="RUN...", help="Run folders.")],
     out: Annotated[str | None, typer.Option("--out", metavar="FOLDER", help="Write the comparison here too.")] = None,
+    reference: Annotated[
+        str | None, typer.Option("--reference", metavar="ARM", help="The arm to set the others against.")
+    ] = None,
 ) -> None:
     """Rank the models or prompts of several runs by sensitivity.
 
@@ -19,6 +22,6 @@ def command(
     """
     from bbh_robust.reporting import render_comparison
 
-    show(render_comparison(bbh_robust.compare(*runs, out=out), **screen()))
+    show(render_comparison(bbh_robust.compare(*runs, out=out, reference=reference), **screen()))
     if out:
         warn(f"Wrote the comparison to {out}")

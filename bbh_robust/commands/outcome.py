@@ -97,7 +97,7 @@ class Report:
         """Fails a test, showing the worst cells and examples. With no limits given, the run's own gate decides."""
         __tracebackhide__ = True
         limits = load_settings({"max_drop": max_drop, "min_pass_rate": min_pass_rate, "baseline": baseline})
-        gate = build_gate(limits, open_baseline(limits.baseline))
+        gate = build_gate(limits, self._run.spec.arms, open_baseline(limits.baseline))
         summary = reporting.summarize(self._run.info, self._run.voted(), gate) if gate else self.summary
         if summary.gate is None:
             raise UsageError("assert_robust needs a limit: max_drop, min_pass_rate or baseline.")

@@ -47,7 +47,7 @@ def check_stopping(plan: Plan) -> None:
 class UntilDecided:
     def __init__(self, plan: Plan, evaluator: Evaluator, baseline: Baseline | None) -> None:
         self._plan, self._evaluator = plan, evaluator
-        self._gate = build_gate(evaluator.spec.gate, baseline)
+        self._gate = build_gate(evaluator.spec.gate, evaluator.spec.arms, baseline)
         self._in_baseline = (
             {(v.task, v.index, v.perturbation, v.rate) for v in baseline.verdicts} if baseline else set()
         )

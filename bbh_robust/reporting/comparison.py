@@ -1,9 +1,10 @@
 """A comparison of separate runs, with the words that its reports say about it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 from bbh_robust.analysis import Result
+from bbh_robust.analysis.arms import ArmFigures
 from bbh_robust.analysis.comparison import Gap, GapFigures, LabelledRun, RankingFigures, compare_runs
 from bbh_robust.analysis.ranking import Ranking
 from bbh_robust.analysis.standings import Place, Score
@@ -21,7 +22,7 @@ _ONLY_A_HINT = (
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(ArmFigures):
     signatures: Mapping[str, Signature]  # By the run's label.
     headline: tuple[str, ...]
     notices: tuple[str, ...]
@@ -33,9 +34,9 @@ class Comparison:
     gaps: tuple[Gap, ...] = ()
 
 
-def compare(runs: Sequence[LabelledRun]) -> Comparison:
+def compare(runs: Sequence[LabelledRun], reference: str | None = None) -> Comparison:
     """Raises UsageError if no fair comparison can be made."""
-    figures = compare_runs(runs)
+    figures = compare_runs(runs, reference)
     if figures is None:
         raise UsageError("there is nothing to compare. Give two runs that have replies, or one run of several models.")
     if obstacle := figures.differences.obstacle:
@@ -62,6 +63,7 @@ def _ranking(figures: RankingFigures) -> Comparison:
         robustness=figures.robustness,
         ranking=ranking,
         results=figures.results,
+        **{field.name: getattr(figures, field.name) for field in fields(ArmFigures)},
     )
 
 

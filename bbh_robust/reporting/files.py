@@ -4,11 +4,13 @@ import csv
 import io
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import is_dataclass
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 
 from bbh_robust.analysis import Result
+from bbh_robust.analysis.arms import ArmFigures
 from bbh_robust.analysis.scores import HUMAN_BEST, HUMAN_MEAN
+from bbh_robust.analysis.standings import Place
 from bbh_robust.core.files import write_text
 from bbh_robust.core.provenance import Explanation
 from bbh_robust.core.records import Exchange, Failure, Verdict
@@ -20,6 +22,7 @@ from bbh_robust.reporting.page.render import render_comparison_html, render_html
 from bbh_robust.reporting.signature import signature_line
 from bbh_robust.reporting.summary import Summary
 from bbh_robust.reporting.wording import one_line
+from bbh_robust.settings.spec import Arm
 
 FORMAT_VERSION = 1
 
@@ -42,7 +45,7 @@ def write_reports(
 
 
 def write_comparison(folder: Path, comparison: Comparison) -> None:
-    write_text(folder / "comparison.json", _json(vars(comparison)))
+    write_text(folder / "comparison.json", _json(vars(comparison), comparison.arms))
     write_text(folder / "comparison.md", comparison_markdown(comparison))
     write_text(folder / "comparison.html", render_comparison_html(comparison))
 
@@ -66,15 +69,18 @@ def summary_json(summary: Summary) -> str:
             "robustness": summary.robustness,
             "ranking": summary.ranking,
             "metrics": summary.metrics,
+            **{field.name: getattr(summary, field.name) for field in fields(ArmFigures)},
             "results": summary.results,
-        }
+        },
+        summary.arms,
     )
 
 
 def summary_csv(summary: Summary) -> str:
     """Every line carries the signature and the notices, so that lines of several runs can be pasted together."""
     provenance = {"notices": " ".join(summary.notices), "signature": signature_line(summary.info.signature)}
-    lines = [flat_result(row) | provenance for row in summary.results] or [dict(provenance)]
+    arms = {arm.label: {f"arm_{name}": part for name, part in arm.described().items()} for arm in summary.arms}
+    lines = [flat_result(row) | arms.get(row.model, {}) | provenance for row in summary.results] or [dict(provenance)]
     output = io.StringIO()
     writer = csv.writer(output, lineterminator="\n")
     writer.writerow(lines[0])
@@ -104,11 +110,16 @@ def _csv_value(value: object) -> object:
     return f"'{one_line(value)}" if looks_like_formula else one_line(value)
 
 
-def _json(content: Mapping[str, object]) -> str:
-    return json.dumps({"format_version": FORMAT_VERSION, **content}, indent=1, default=_plain) + "\n"
+def _json(content: Mapping[str, object], arms: Sequence[Arm]) -> str:
+    described = {arm.label: arm.described() for arm in arms}
 
+    def plain(value: object) -> object:
+        if isinstance(value, Arm):
+            return value.described() | {"template_text": value.template.text if value.template else None}
+        if isinstance(value, Result | Place):
+            return {"model": value.model, "arm": described.get(value.model)} | vars(value)
+        if is_dataclass(value):
+            return vars(value)
+        return dict(value) if isinstance(value, Mapping) else str(value)
 
-def _plain(value: object) -> object:
-    if is_dataclass(value):
-        return vars(value)
-    return dict(value) if isinstance(value, Mapping) else str(value)
+    return json.dumps({"format_version": FORMAT_VERSION, **content}, indent=1, default=plain) + "\n"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from bbh_robust.reporting import outline, run_tables
+from bbh_robust.reporting.arms import arm_findings
 from bbh_robust.reporting.cautions import Caution
 from bbh_robust.reporting.comparison import Comparison
 from bbh_robust.reporting.gate import GateResult, gate_lines
@@ -20,7 +21,11 @@ _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 def summary_markdown(summary: Summary) -> str:
     blocks = _opening(run_tables.scope(summary), summary.finding, summary.notices, summary.gate)
-    blocks += [_warnings(summary.warnings), *map(_table, outline.main_tables(summary))]
+    blocks += [
+        *map(_escaped, arm_findings(summary)),
+        _warnings(summary.warnings),
+        *map(_table, outline.main_tables(summary)),
+    ]
     if details := outline.detail_tables(summary):
         blocks += ["<details><summary>Details</summary>", *map(_table, details), "</details>"]
     blocks += [*outline.left_out(summary), _small(signature_line(summary.info.signature))]
@@ -29,7 +34,11 @@ def summary_markdown(summary: Summary) -> str:
 
 def comparison_markdown(comparison: Comparison) -> str:
     blocks = _opening("comparison", comparison.headline, comparison.notices)
-    blocks += [_warnings(comparison.warnings), *map(_table, outline.comparison_tables(comparison))]
+    blocks += [
+        *map(_escaped, arm_findings(comparison)),
+        _warnings(comparison.warnings),
+        *map(_table, outline.comparison_tables(comparison)),
+    ]
     blocks += [_small(f"{label}: {signature_line(each)}") for label, each in comparison.signatures.items()]
     return _document(blocks)
 

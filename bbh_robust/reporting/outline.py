@@ -2,6 +2,7 @@
 
 from bbh_robust.analysis.ranking import Ranking
 from bbh_robust.reporting import model_tables, run_tables, standings
+from bbh_robust.reporting.arms import reference_tables
 from bbh_robust.reporting.comparison import Comparison
 from bbh_robust.reporting.summary import Summary
 from bbh_robust.reporting.table import Table
@@ -18,7 +19,7 @@ def main_tables(summary: Summary) -> list[Table]:
 
 
 def _score_tables(summary: Summary) -> list[Table]:
-    tables = standings.table(summary.standings, summary.robustness)
+    tables = standings.table(summary.standings, summary.robustness) + reference_tables(summary.contrasts)
     if len(summary.test_types) == 1 and len(summary.models) > 1 and _tasks_fit(summary):
         columns = {heading: summary.pooled(model)[0] for model, heading in standings.numbers(summary.standings).items()}
         return tables + model_tables.by_task(f"Pass rate by task (%), {summary.test_types[0]}", summary, columns)
@@ -54,7 +55,7 @@ def left_out(summary: Summary) -> list[str]:
 def comparison_tables(comparison: Comparison) -> list[Table]:
     if comparison.ranking is None:
         return run_tables.gaps(comparison.gaps)
-    tables = standings.table(comparison.standings, comparison.robustness)
+    tables = standings.table(comparison.standings, comparison.robustness) + reference_tables(comparison.contrasts)
     return tables + _ranking_tables(comparison.ranking) + run_tables.differences_by_test_type(comparison.ranking)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from bbh_robust.core.provenance import Explanation
 from bbh_robust.reporting import explanations, model_tables, outline, run_tables
+from bbh_robust.reporting.arms import arm_findings
 from bbh_robust.reporting.cautions import Caution
 from bbh_robust.reporting.comparison import Comparison
 from bbh_robust.reporting.gate import GateResult, gate_lines
@@ -29,6 +30,7 @@ def render_terminal(summary: Summary, *, color: bool, width: int = 80, brief: bo
     return _joined(
         _gate(screen, summary.gate) if summary.gate else "",
         _opening(screen, summary.finding, summary.notices),
+        *map(screen.paragraph, arm_findings(summary)),
         *map(screen.table, tables),
         _list(screen, run_tables.in_lines(summary, brief=brief)),
         _warnings(screen, summary.warnings),
@@ -40,6 +42,7 @@ def render_comparison(comparison: Comparison, *, color: bool, width: int = 80) -
     screen = Screen(color, width)
     return _joined(
         _opening(screen, comparison.headline, comparison.notices),
+        *map(screen.paragraph, arm_findings(comparison)),
         *map(screen.table, outline.comparison_tables(comparison)),
         _warnings(screen, comparison.warnings),
         _list(screen, (f"{label}: {signature_line(each)}" for label, each in comparison.signatures.items()), FAINT),

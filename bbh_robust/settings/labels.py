@@ -11,6 +11,7 @@ from bbh_robust.settings.templates import Template
 
 T = TypeVar("T")
 
+_MAIN_PARTS = ("model", "prompt", "system", "preprocess", "scoring")
 _LONGEST_QUOTE = 24  # Characters of a system message in a label.
 
 
@@ -37,10 +38,41 @@ def labelled(arms: Sequence[Arm]) -> tuple[Arm, ...]:
         differing = [_shown(name, own[name]) for name in own if any(other[name] != own[name] for other in kin)]
         if arm.label or several_models or not differing:
             differing.insert(0, arm.label or arm.model.title)
-        labels.append(", ".join(differing))
+        labels.append(" + ".join(differing))
     if twice := next((label for label in labels if labels.count(label) > 1), None):
         raise UsageError(f"two arms are both '{twice}'. Drop one, or give each its own label in a config.")
     return tuple(arm.replace(label=label) for arm, label in zip(arms, labels, strict=True))
+
+
+def names_across_runs(arms: Sequence[Arm], runs: Sequence[str]) -> list[str]:
+    """Arms of separate runs may have one label. Those get the first part that tells them apart, or else their run."""
+    parts = label_parts(arms)
+    names = []
+    for arm, own, run in zip(arms, parts, runs, strict=True):
+        namesakes = [theirs for other, theirs in zip(arms, parts, strict=True) if other.label == arm.label]
+        telling = (
+            part
+            for part in ("model", "prompt", "preprocess", "scoring")
+            if sum(each[part] == own[part] for each in namesakes) == 1
+        )
+        unique = (_shown(part, own[part]) for part in telling)
+        names.append(arm.label if len(namesakes) == 1 else f"{arm.label} ({next(unique, run)})")
+    return names
+
+
+def counterpart(arm: Arm, others: Sequence[Arm]) -> Arm | None:
+    """The arm of another run that stands for this one: by its label, as the same arm, or as its model's only one."""
+    own, *theirs = label_parts([arm, *others])
+    candidates = (
+        [other for other in others if other.label == arm.label],
+        [
+            other
+            for other, parts in zip(others, theirs, strict=True)
+            if all(parts[part] == own[part] for part in _MAIN_PARTS)
+        ],
+        [other for other in others if other.model.title == arm.model.title],
+    )
+    return next((found[0] for found in candidates if len(found) == 1), None)
 
 
 def label_parts(arms: Sequence[Arm]) -> list[dict[str, str]]:

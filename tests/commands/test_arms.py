@@ -34,10 +34,10 @@ def test_every_combination_is_an_arm_on_the_same_questions(server, in_tmp):
     assert cli("run", api_base=server.url, out="run", **parts, **SMALL).returncode == 0
     cases = lines(in_tmp / "run/cases.jsonl")
     assert list(Counter(line["model"] for line in cases).items())[:4] == [
-        ("a, zero-shot, system=Be brief.", 24),
-        ("a, zero-shot, system=none", 24),
-        ("a, terse, system=Be brief.", 24),
-        ("a, terse, system=none", 24),
+        ("a + zero-shot + system=Be brief.", 24),
+        ("a + zero-shot + system=none", 24),
+        ("a + terse + system=Be brief.", 24),
+        ("a + terse + system=none", 24),
     ]
     assert (len(server.calls), len({line["input"] for line in cases})) == (8 * 24, 24)
     assert Counter(len(call.body["messages"]) for call in server.calls) == {1: 96, 2: 96}
@@ -50,7 +50,7 @@ def test_every_combination_is_an_arm_on_the_same_questions(server, in_tmp):
         ({"system": "Hi.", "template": "terse.txt", "preprocess": "spellcheck"}, ["tiny"]),
         (
             {"model": ["tiny", {"name": "big", "system": "Mine."}], "system": ["A", "B"]},
-            ["tiny, system=A", "tiny, system=B", "big"],
+            ["tiny + system=A", "tiny + system=B", "big"],
         ),
         (
             {"system": [f"You are a careful assistant who is {how}." for how in ("brief", "slow")]},
@@ -59,7 +59,7 @@ def test_every_combination_is_an_arm_on_the_same_questions(server, in_tmp):
         ({"preprocess": ["none", str.upper]}, ["preprocess=none", "preprocess=upper"]),
         ({"preprocess": [lambda text: text, lambda text: text]}, ["preprocess=1", "preprocess=2"]),
         ({"template": ["terse.txt", "./terse.txt", "terse.txt", "formats:xml"]}, None),
-        ({"arms": [{"label": "old"}, {"label": "new", "prompt": "direct,cot"}]}, ["old", "new, direct", "new, cot"]),
+        ({"arms": [{"label": "old"}, {"label": "new", "prompt": "direct,cot"}]}, ["old", "new + direct", "new + cot"]),
         ({"arms": [{"temperature": 0}, {"temperature": 1}]}, ["temperature=0.0", "temperature=1.0"]),
     ],
 )

@@ -95,7 +95,9 @@ class _Packer:
             reply = f"{reply[:half]}\n\n[{len(reply) - 2 * half:,} characters left out]\n\n{reply[-half:]}"
         brief = verdict.parsed_answer, exchange.variant.target, exchange.reply.error or verdict.note
         answer, target, note = (text and clipped(text, _LONGEST_ANSWER) for text in brief)
-        return [self._text(reply), answer, target, verdict.correct, verdict.failure, note]
+        shown = exchange.variant.preprocessed
+        changed = [] if shown is None or shown == exchange.variant.input else [self._text(shown[:_LONGEST_QUESTION])]
+        return [self._text(reply), answer, target, verdict.correct, verdict.failure, note, *changed]
 
     def _text(self, text: str) -> int:
         encoded = _script_json(text)

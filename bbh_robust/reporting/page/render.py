@@ -12,7 +12,7 @@ from markupsafe import Markup, escape
 
 from bbh_robust.core.provenance import Explanation
 from bbh_robust.core.records import Exchange, Verdict
-from bbh_robust.reporting import explanations, model_tables, run_tables, standings, wording
+from bbh_robust.reporting import arms, explanations, model_tables, run_tables, standings, wording
 from bbh_robust.reporting.comparison import Comparison
 from bbh_robust.reporting.gate import gate_lines
 from bbh_robust.reporting.page import charts
@@ -67,6 +67,7 @@ def _environment() -> "Environment":
     environment.filters["breakable"] = _breakable
     environment.tests["marked"] = lambda cell: isinstance(cell, Marked)
     environment.globals.update(
+        arms=arms,
         charts=charts,
         explanations=explanations,
         gate_lines=gate_lines,

@@ -14,8 +14,8 @@ function element(tag, className, ...children) {
 
 function readCases() {
   const { cases, texts } = JSON.parse(byId("data").textContent);
-  const side = ([reply, answer, target, correct, failure, note]) =>
-    ({ reply: texts[reply], answer, target, correct, failure, note });
+  const side = ([reply, answer, target, correct, failure, note, preprocessed]) =>
+    ({ reply: texts[reply], answer, target, correct, failure, note, preprocessed: texts[preprocessed] });
   return cases.map(([model, testType, task, index, kind, question, edits, asked, original, followUp]) =>
     ({ model, testType, task, index, kind, question: texts[question], edits, followUp, asked: side(asked), original: original && side(original) }));
 }
@@ -40,12 +40,13 @@ function searchable(item) {
   return item.text;
 }
 
-function sideView(title, question, { reply, answer, target, correct, failure, note }) {
+function sideView(title, question, { reply, answer, target, correct, failure, note, preprocessed }) {
   const verdict = correct === null ? element("b", "", "Excluded") : element("b", correct ? "right" : "wrong", correct ? "✓ Right" : "✗ Wrong");
   const facts = [answer === null ? "no answer" : `answered ${answer}`, `target ${target}`, failure, note].filter(Boolean);
   return element("div", "side",
     element("h3", "", title),
     element("pre", "question", question),
+    preprocessed === undefined ? [] : [element("h3", "", "after the preprocessor"), element("pre", "question", preprocessed)],
     element("p", "", verdict, ` · ${facts.join(" · ")}`),
     element("pre", "reply", element("span", "", reply)));
 }
