@@ -40,9 +40,12 @@ class Purchase:
 class Forecast(list[Estimate]):
     """An Estimate for each arm, and what they come to together."""
 
-    def __init__(self, estimates: Iterable[Estimate], purchase: Purchase | None, *, may_stop_early: bool) -> None:
+    def __init__(
+        self, estimates: Iterable[Estimate], purchase: Purchase | None, *, may_stop_early: bool, searches: bool
+    ) -> None:
         super().__init__(estimates)
         self.purchase, self.may_stop_early = purchase, may_stop_early
+        self.searches = searches  # Whether it counts the calls of searches, which may not need them all.
 
     @property
     def total(self) -> Estimate:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from math import fsum
 from typing import NamedTuple
 
-from bbh_robust.core.records import AS_WRITTEN, ORIGINAL, REPEAT, Failure, TestType, Verdict
+from bbh_robust.core.records import AS_WRITTEN, ORIGINAL, REPEAT, WORST_CASE, Failure, TestType, Verdict
 
 _UNREADABLE = frozenset({Failure.INVALID_ANSWER, Failure.NO_ANSWER, Failure.TRUNCATED})
 
@@ -54,7 +54,7 @@ def sheets_by_model(verdicts: Iterable[Verdict]) -> dict[str, Sheet]:
 
 def is_messy(test_type: TestType) -> bool:
     """Whether it counts as messy input. The control changes nothing, and each arm meets a worst case of its own."""
-    return test_type.perturbation not in (ORIGINAL, REPEAT, "worst_case")
+    return test_type.perturbation not in (ORIGINAL, REPEAT, WORST_CASE)
 
 
 def accuracies(sheet: Sheet, test_type: TestType) -> dict[CaseId, float]:

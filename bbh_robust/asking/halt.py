@@ -1,9 +1,12 @@
 """Why a run must stop early, and how it comes to rest."""
 
 import asyncio
+import signal
 import sys
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from enum import Enum, auto
 
 from bbh_robust.core.progress import Progress
@@ -42,6 +45,19 @@ class Halt:
         elif not sys.stderr.isatty():
             self._deadline = time.monotonic() + _UNATTENDED_SECONDS
         self.cause, self.reason = Cause.INTERRUPTED, self.reason or "Interrupted."
+
+    @contextmanager
+    def on_signals(self) -> Iterator[None]:
+        """Has Ctrl-C stop the run in good order even between two rounds, when the engine is not there to catch it."""
+        numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+        ours = [number for number in numbers if signal.getsignal(number) is signal.default_int_handler]
+        for number in ours:
+            signal.signal(number, lambda *_: self.interrupt())
+        try:
+            yield
+        finally:
+            for number in ours:
+                signal.signal(number, signal.default_int_handler)
 
     async def wait_for(self, open_requests: Callable[[], int]) -> None:
         """Waits for the replies that are on their way, since they are paid for."""

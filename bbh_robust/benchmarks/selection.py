@@ -50,6 +50,17 @@ def select_cases(dataset: Dataset, names: Collection[str], limit: int | None, ex
     )
 
 
+def first_chosen(dataset: Dataset, count: int) -> dict[str, list[Case]]:
+    """For each task, the cases that a rising limit chooses first. Generated cases are made in that order."""
+    by_task = defaultdict(list)
+    for case in dataset.cases:
+        by_task[case.task].append(case)
+    return {
+        task: cases[:count] if dataset.name == "fresh" else nsmallest(count, cases, key=_lot)
+        for task, cases in by_task.items()
+    }
+
+
 def share_out(limit: int, sizes: Mapping[str, int]) -> dict[str, int]:
     """Deal `limit` cases to the tasks in turn, like cards. A larger limit then includes the cases of a smaller one."""
     shares = dict.fromkeys(sizes, 0)

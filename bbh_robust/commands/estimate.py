@@ -17,6 +17,7 @@ from bbh_robust.commands.evaluation import open_evaluator
 from bbh_robust.commands.planning import Plan, plan_run
 from bbh_robust.commands.preprocessing import PREPROCESSORS
 from bbh_robust.commands.until_decided import check_stopping
+from bbh_robust.commands.worst_case.searcher import Searcher
 from bbh_robust.core.progress import Progress
 from bbh_robust.core.records import ORIGINAL, REPEAT, Case, Variant
 from bbh_robust.settings.options import Settings
@@ -39,7 +40,8 @@ def estimate(settings: Settings) -> Forecast:
     arms = plan.spec.arms
     costs: dict[Case, float] = defaultdict(float)
     with open_evaluator(plan.spec, plan.execution, plan.dataset.tasks) as evaluator:
-        assignments = evaluator.plan(plan.suite.variants, arms, Progress(quiet=True), dry_run=True)
+        variants = Searcher(evaluator, plan).at_most(plan.suite.variants, arms)
+        assignments = evaluator.plan(variants, arms, Progress(quiet=True), dry_run=True)
         estimates = [
             _estimate(plan, each, [each.job, second_turns], costs)
             for each, second_turns in zip(assignments, forecast_follow_ups(assignments), strict=True)
@@ -50,7 +52,8 @@ def estimate(settings: Settings) -> Forecast:
         )
     budget = plan.execution.max_cost
     purchase = None if budget is None else _purchase(plan, costs, budget)
-    return Forecast(estimates, purchase, may_stop_early=plan.spec.gate.until_decided)
+    searches = bool(plan.spec.questions.search_budgets)
+    return Forecast(estimates, purchase, may_stop_early=plan.spec.gate.until_decided, searches=searches)
 
 
 def _estimate(plan: Plan, assignment: Assignment, jobs: Sequence[Job], costs: dict[Case, float]) -> Estimate:

@@ -1,11 +1,13 @@
 """The one operation that asks and grades: evaluate these variants on these arms, and give me verdicts.
 
-A plain run calls it once, over the whole suite. `explain` calls it in a loop.
+A plain run calls it once, over the whole suite. `explain` and the worst-case search call it in a loop.
 """
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import copy
+from typing import Self
 
 from bbh_robust.asking.asker import Asker
 from bbh_robust.asking.engine import Engine
@@ -74,6 +76,33 @@ class Evaluator:
         self.has_replies |= any(each.job.stored or each.job.meter.paid for each in assignments)
         exchanges = (exchange for each in assignments for exchange in each.exchanges(self.engine.halt))
         return self.grade(exchanges, sum(len(each.job.keys) for each in assignments) if show_progress else 0)
+
+    def stored(self, variants: Asked, arms: Sequence[Arm]) -> Iterator[Graded]:
+        """For a dry run: grades the replies that are in the store already, and leaves out the rest."""
+        unheeded = Halt(Execution())  # Here a missing reply is no reason to stop.
+        assignments = self.plan(variants, arms, Progress(quiet=True), dry_run=True)
+        return self._grader.grade(exchange for each in assignments for exchange in each.exchanges(unheeded))
+
+    def for_trials(self, repeat: int) -> Self:
+        """An evaluator that only tells right from wrong, and whose calls count in this one's usage.
+
+        The two share no output of a preprocessor and no verdict of the judge, which is asked with this repeat number.
+        """
+
+        def ask_judge(requests: Sequence[Request]) -> list[Reply]:
+            return self._ask_judge([request._replace(repeat=repeat) for request in requests])
+
+        grading, trials = self.spec.grading, copy(self)
+        deciding = grading.replace(metric=grading.metric[:1], distance=(), expected="gold")
+        ready = [scorer for scorer in self._grader.scorers if scorer.name != "judge"]
+        trials._grader, trials._preprocessors = Grader(deciding, self._tasks, ask_judge, ready), []
+        return trials
+
+    def retire_old_replies(self, variants: Asked) -> None:
+        """Under --no-cache, the old replies of later rounds must go too, or going on would mix old and new."""
+        for each in self.plan(variants, self.spec.arms, Progress(quiet=True)):
+            if each.job.meter.paid:
+                each.asker.retire_old(each.job)
 
     def plan(
         self, variants: Asked, arms: Sequence[Arm], progress: Progress, *, dry_run: bool = False

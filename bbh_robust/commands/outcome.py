@@ -16,6 +16,7 @@ from bbh_robust.runs.explanation import write_explanation
 from bbh_robust.runs.folder import Run, read_run
 from bbh_robust.runs.info import Signature
 from bbh_robust.runs.manifest import write_manifest
+from bbh_robust.runs.worst_cases import a_few_breaks, write_worst_cases
 from bbh_robust.settings.loading import load_settings
 from bbh_robust.suite.names import parse_test_type
 
@@ -26,7 +27,7 @@ class Report:
     def __init__(self, run: Run, explanation: Explanation | None = None) -> None:
         self._run = run
         self.explanation = explanation
-        self.summary = reporting.summarize(run.info, run.voted(), own_gate(run))
+        self.summary = reporting.summarize(run.info, run.voted(), own_gate(run), a_few_breaks(run))
 
     @property
     def folder(self) -> Path:
@@ -142,6 +143,7 @@ def publish(run: Run, explanation: Explanation | None = None) -> Report:
     write_manifest(run.folder, run.manifest)
     write_baseline(run.folder, run.baseline)
     write_explanation(run.folder, explanation)
+    write_worst_cases(run)
     report = Report(run, explanation)
     reporting.write_reports(run.folder, report.summary, run.scored.verdicts, run.scored, explanation)
     return report

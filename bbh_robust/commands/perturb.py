@@ -17,6 +17,11 @@ def perturb(settings: Settings, output: Path | None, *, originals: bool) -> Suit
     if len(settings.prompt) > 1:
         raise UsageError("`perturb` writes one prompt for each question. Give one --prompt.")
     planned = plan_or_stand_in(settings, plan)
+    if planned.spec.questions.search_budgets:
+        raise UsageError(
+            "worst_case needs a model to search against, and `perturb` asks none. Use `run --perturb worst_case`, "
+            "which writes what it finds to worst_case.jsonl in the run folder."
+        )
     if settings.dataset is None:  # The user expects BBH.
         for notice in planned.dataset.report_notices:
             Progress(quiet=settings.quiet).say(notice)

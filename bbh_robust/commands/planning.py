@@ -75,6 +75,7 @@ def plan(settings: Settings) -> Plan:
     test_types = _test_types(combinations, rates)
     dataset = load_dataset(questions, progress=not execution.quiet)
     default_style = _default_style(spec, dataset, has_model=bool(settings.named_models))
+    spec = _with_search_budgets(spec, combinations)
     spec = with_dataset(spec, dataset).with_questions(
         rate=rates, test_types=test_types, lexicon_digests=lexicon_digests(test_types, questions.lexicons)
     )
@@ -103,6 +104,17 @@ def with_dataset(spec: RunSpec, dataset: Dataset) -> RunSpec:
     return spec.with_questions(
         benchmark=dataset.name, revision=dataset.revision, tasks=tuple(dataset.tasks), answer_kinds=kinds
     )
+
+
+def _with_search_budgets(spec: RunSpec, combinations: Sequence[Combination]) -> RunSpec:
+    budget = spec.questions.search_budget
+    budgets = {each.name: budget for each in combinations if each.searched}
+    if budgets and budget < spec.samples:
+        raise UsageError(
+            f"--search-budget {budget} does not cover the {spec.samples} --samples that are scored for each case. "
+            "Raise --search-budget."
+        )
+    return spec.with_questions(search_budgets=budgets)
 
 
 def _combinations(questions: Questions) -> list[Combination]:
@@ -140,6 +152,10 @@ def _warn_of_idle_options(settings: Settings, spec: RunSpec) -> None:
         warn("--api-base has no effect on an hf: model, which runs here. For a server, leave out the 'hf:'.")
     if settings.rate and not any(test_type.rate for test_type in spec.questions.test_types):
         warn("--rate has no effect, since none of these test types takes a rate.")
+    if settings.given(["search_budget"]) and not spec.questions.search_budgets:
+        warn("--search-budget has no effect without --perturb worst_case.")
+    if settings.variants > 1 and spec.questions.search_budgets:
+        warn("--variants has no effect on worst_case, which gives each case one variant. Use --search-budget.")
     for name in settings.lexicons:
         if parse_test_type(name).perturbation not in spec.questions.lexicon_digests:
             warn(f"The lexicon for {name} has no effect, since no test type uses that perturbation.")

@@ -10,6 +10,7 @@ from bbh_robust.commands.gating import open_baseline
 from bbh_robust.commands.outcome import Report, conclude
 from bbh_robust.commands.planning import plan_run
 from bbh_robust.commands.until_decided import UntilDecided, check_stopping
+from bbh_robust.commands.worst_case.searcher import Searcher
 from bbh_robust.core.errors import UsageError
 from bbh_robust.core.files import claim_folder
 from bbh_robust.core.tasks import Task
@@ -42,7 +43,7 @@ def _ask_and_grade(settings: Settings, folder: Path, baseline: Baseline | None, 
         if baseline:
             require_comparable([baseline.info, RunInfo(spec)])
         rounds = UntilDecided(plan, evaluator, baseline) if spec.gate.until_decided else None
-        evaluate = partial(_evaluate, evaluator, whole=rounds is None)
+        evaluate = partial(_evaluate, evaluator, Searcher(evaluator, plan), whole=rounds is None)
         transcript = write_cases(folder, spec.arms, rounds.graded(evaluate) if rounds else evaluate(variants))
         info = RunInfo(
             spec,
@@ -58,10 +59,10 @@ def _ask_and_grade(settings: Settings, folder: Path, baseline: Baseline | None, 
     return Run(folder, Manifest(info, dataset.tasks, len(transcript), plan.execution.shard), transcript, baseline)
 
 
-def _evaluate(evaluator: Evaluator, variants: Asked, *, whole: bool) -> Iterator[Graded]:
+def _evaluate(evaluator: Evaluator, searcher: Searcher, variants: Asked, *, whole: bool) -> Iterator[Graded]:
     """Asks and grades the `whole` suite, or one round of it."""
     halt, judge = evaluator.engine.halt, evaluator.spec.grading.judge
-    graded = evaluator.evaluate(variants, evaluator.spec.arms, show_progress=whole)
+    graded = searcher.evaluate(variants, evaluator.spec.arms, show_progress=whole)
     if halt.cause is Cause.FAULT and not evaluator.has_replies:
         raise UsageError(halt.reason)
     if whole or (judge and judge.is_local):

@@ -4,20 +4,16 @@ What a round asks depends only on the seed and on the verdicts of the rounds bef
 goes through the same rounds, from the store, and comes to the same end.
 """
 
-import signal
-import threading
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
 
 from bbh_robust.analysis.decision import Need, decide
-from bbh_robust.asking.halt import Halt
 from bbh_robust.commands.evaluation import Evaluator, Graded
 from bbh_robust.commands.gating import build_gate
 from bbh_robust.commands.planning import Plan
 from bbh_robust.core.errors import UsageError
-from bbh_robust.core.progress import Progress, warn
+from bbh_robust.core.progress import warn
 from bbh_robust.core.records import ORIGINAL, Case, TestType, Variant, Verdict
 from bbh_robust.grading.voting import majority
 from bbh_robust.runs.baseline import Baseline
@@ -66,12 +62,12 @@ class UntilDecided:
         # The first round asks everything, so that each arm and test type has a row in the report.
         needs: Collection[Need] = [Need(arm.label, each) for arm in spec.arms for each in self._test_types()]
         most = len(self._waiting)
-        with _signals_halt(halt), self._evaluator.progress.bar("Cases, until decided", most) as advance:
+        with halt.on_signals(), self._evaluator.progress.bar("Cases, until decided", most) as advance:
             while needs and not halt.cause:
                 waiting, is_first = len(self._waiting), not self._cases_asked
                 graded = list(evaluate(self._next_round(needs)))
                 if is_first and self._plan.execution.no_cache:
-                    self._retire_old_replies()
+                    self._evaluator.retire_old_replies(self._plan.suite.variants)
                 yield from graded
                 advance(waiting - len(self._waiting))
                 self._verdicts += majority(verdict for _, verdict in graded)
@@ -118,23 +114,3 @@ class UntilDecided:
                     if variant.perturbation == ORIGINAL or (label, variant.perturbation, variant.rate) in wanted
                 ]
         return chosen
-
-    def _retire_old_replies(self) -> None:
-        """Under --no-cache, the old replies of later rounds must go too, or going on would mix old and new."""
-        for each in self._evaluator.plan(self._plan.suite.variants, self._evaluator.spec.arms, Progress(quiet=True)):
-            if each.job.meter.paid:
-                each.asker.retire_old(each.job)
-
-
-@contextmanager
-def _signals_halt(halt: Halt) -> Iterator[None]:
-    """Has Ctrl-C stop the run in good order even between two rounds, when the engine is not there to catch it."""
-    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    ours = [number for number in numbers if signal.getsignal(number) is signal.default_int_handler]
-    for number in ours:
-        signal.signal(number, lambda *_: halt.interrupt())
-    try:
-        yield
-    finally:
-        for number in ours:
-            signal.signal(number, signal.default_int_handler)

@@ -1,7 +1,9 @@
-"""Records of how far a run reached, what it used, and what `explain` found in it."""
+"""Records of how far a run reached, what it used, and what its search and `explain` found."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
+
+from bbh_robust.core.records import Variant
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,15 @@ class Usage:
     spent: float | None = None  # The part of the cost that this run paid.
     median_latency: float | None = None  # Seconds.
     p95_latency: float | None = None
+
+
+class Break(NamedTuple):
+    """A case that an arm got right as written, and wrong with the edits that the worst-case search found."""
+
+    model: str
+    variant: Variant
+    answer_before: str | None
+    answer_after: str | None
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,8 @@ from perturbations import Edit
 ORIGINAL = "original"  # The test type of a question as written.
 CHALLENGE = "challenge_answer"  # The test type whose variants have a follow-up.
 REPEAT = "repeat"  # The control: the question as written, asked again.
+WORST_CASE = "worst_case"  # The test type whose edits are searched for, case by case and arm by arm.
+RANDOM_TWIN = "add_typo"  # The test type that it is set beside.
 FRAMING_CHOICES = 4  # How many instruction wordings, and how many sets of separators, there are.
 
 

@@ -52,8 +52,8 @@ class Grader:
         self._follows_original = options.expected == "original"
         asked = build_scorers(options, ask_judge, ready)
         self.metric_labels = tuple(scorer.label for scorer in asked)
-        self._scorers = asked if EXACT in asked else [*asked, EXACT]
-        self._names = [scorer.name for scorer in self._scorers]
+        self.scorers = asked if EXACT in asked else [*asked, EXACT]
+        self._names = [scorer.name for scorer in self.scorers]
 
     def grade(self, exchanges: Iterable[Exchange]) -> Iterator[tuple[Exchange, Verdict]]:
         """Each exchange with its verdict, in order. A model's exchanges for one case must arrive together."""
@@ -62,7 +62,7 @@ class Grader:
             entries = _expect_original_answers(entries)
         while batch := list(islice(entries, _BATCH)):
             expected = [entry.expected for entry in batch]
-            by_scorer = [_score(scorer, batch, expected) for scorer in self._scorers]
+            by_scorer = [_score(scorer, batch, expected) for scorer in self.scorers]
             correct = self._against_targets(batch, by_scorer[0])
             for entry, is_correct, outcomes in zip(batch, correct, zip(*by_scorer, strict=True), strict=True):
                 yield entry.exchange, self._verdict(entry, outcomes, is_correct)
@@ -91,7 +91,7 @@ class Grader:
             return outcomes
         targets = [entry.exchange.variant.target for entry in batch]
         others = [None if entry.expected == target else target for entry, target in zip(batch, targets, strict=True)]
-        rescored = _score(self._scorers[0], batch, others)
+        rescored = _score(self.scorers[0], batch, others)
         return [old if other is None else new for old, other, new in zip(outcomes, others, rescored, strict=True)]
 
     def _verdict(self, entry: _Entry, outcomes: tuple[Outcome, ...], correct: Outcome) -> Verdict:

@@ -33,6 +33,11 @@ def notices(info: RunInfo) -> list[str]:
 def data_notices(info: RunInfo) -> list[str]:
     """The notices that are about the questions, and so hold for a comparison too."""
     found = [*info.notices, *stopping_notices(info)]
+    for name, budget in info.spec.questions.search_budgets.items():
+        found.append(
+            f"Under {name}, each arm met its own worst case: edits that were searched for against it, in at most "
+            f"{counted(budget, 'call')} a case. Only a fresh reply to them was scored."
+        )
     if info.signature.protect == "none":
         found.append(
             "With --protect none, answers may have changed: an edit can alter what is right, "

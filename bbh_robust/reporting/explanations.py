@@ -33,12 +33,17 @@ def explanation_sentence(explanation: Explanation) -> str:
 
 
 def finding_sentence(finding: Finding) -> str:
-    """Such as: "starting" -> "startign": Yes became No"""
-    edits = [_edit(finding.original[start:end], new) for start, end, new, _ in finding.blamed]
-    before, after = (
-        clipped(each or "no answer", _LONGEST_QUOTE) for each in (finding.answer_before, finding.answer_after)
-    )
-    return f"{listed(edits, 6) or finding.perturbation}: {before} became {after}"
+    edits = edit_list(finding.original, finding.blamed) or finding.perturbation
+    return f"{edits}: {answer_change(finding.answer_before, finding.answer_after)}"
+
+
+def edit_list(original: str, edits: Sequence[tuple[int, int, str, str]]) -> str:
+    """Each edit as in "starting" -> "startign", in a list."""
+    return listed([_edit(original[start:end], new) for start, end, new, _ in edits], 6)
+
+
+def answer_change(before: str | None, after: str | None) -> str:
+    return " became ".join(clipped(answer or "no answer", _LONGEST_QUOTE) for answer in (before, after))
 
 
 def finding_source(finding: Finding) -> str:

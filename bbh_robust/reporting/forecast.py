@@ -25,6 +25,8 @@ def render_forecast(forecast: Forecast, *, color: bool, width: int = 80) -> str:
     opening = [_total(total, len(forecast)), *(_purchase(forecast.purchase) if forecast.purchase else ())]
     if forecast.may_stop_early:
         opening.append("These figures are for all cases. --until-decided usually stops far sooner.")
+    if forecast.searches and total.calls:
+        opening.append("That is an upper bound, since the search of a case ends once it has made the model wrong.")
     blocks = [
         screen.paragraph(" ".join(opening), BOLD),
         screen.table(_table(forecast)),

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from bbh_robust.reporting import outline, run_tables
+from bbh_robust.reporting import outline, run_tables, worst_case
 from bbh_robust.reporting.arms import arm_findings
 from bbh_robust.reporting.cautions import Caution
 from bbh_robust.reporting.comparison import Comparison
@@ -24,7 +24,8 @@ def summary_markdown(summary: Summary) -> str:
     blocks += [
         *map(_escaped, arm_findings(summary)),
         _warnings(summary.warnings),
-        *map(_table, outline.main_tables(summary)),
+        *map(_table, outline.main_tables(summary) + worst_case.beside_random(summary)),
+        *map(_escaped, worst_case.examples(summary)),
     ]
     if details := outline.detail_tables(summary):
         blocks += ["<details><summary>Details</summary>", *map(_table, details), "</details>"]

@@ -98,7 +98,7 @@ def key_figures(summary: Summary, model: str) -> list[tuple[str, str, str]]:
     if row.bbeh_score is not None:
         figures.append(("BBEH harmonic mean", points(row.bbeh_score), "the paper's headline"))
     if any(each.perturbed and each.pairs for each in summary.pooled(model)):
-        figures.append(("worst case", percent(row.worst_case), "right in every variant"))
+        figures.append(("always right", percent(row.worst_case), "as written and in every variant"))
     return figures
 
 
@@ -131,10 +131,10 @@ def flips(summary: Summary, model: str) -> list[Table]:
         "flip rate": lambda row: percent(row.flip_rate),
         "relative drop": lambda row: percent(row.relative_drop),
         "same answer": lambda row: percent(row.consistency),
-        "worst case": lambda row: percent(row.worst_case),
+        "always right": lambda row: percent(row.worst_case),
         "right answer's probability": lambda row: percent(row.probability),
     }
-    note = "Worst case: right as written and in every variant. On the original's line, of every perturbation."
+    note = "Always right: as written and in every variant. On the original's line, of every perturbation."
     return tabulate(f"{model}: what changed", rows, columns, note)
 
 

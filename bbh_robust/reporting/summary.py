@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from bbh_robust.analysis import Gate
 from bbh_robust.analysis.figures import Figures, measure
+from bbh_robust.core.provenance import Break
 from bbh_robust.core.records import Verdict
 from bbh_robust.reporting.cautions import Caution, caution, notices
 from bbh_robust.reporting.decision import contest_sentence
@@ -19,6 +20,7 @@ class Summary(Figures):
     notices: tuple[str, ...]
     warnings: tuple[Caution, ...]
     gate: GateResult | None
+    breaks: tuple[Break, ...]  # A few examples of what the worst-case search found.
 
     @property
     def headline(self) -> tuple[str, ...]:
@@ -26,7 +28,9 @@ class Summary(Figures):
         return (self.gate.verdict, self.gate.limits, *self.finding) if self.gate else self.finding
 
 
-def summarize(info: RunInfo, verdicts: Sequence[Verdict], gate: Gate | None = None) -> Summary:
+def summarize(
+    info: RunInfo, verdicts: Sequence[Verdict], gate: Gate | None = None, breaks: Sequence[Break] = ()
+) -> Summary:
     """`verdicts` has one verdict for each variant: samples have been put to the vote."""
     figures = measure(info, verdicts, gate)
     finding = headline(
@@ -40,4 +44,5 @@ def summarize(info: RunInfo, verdicts: Sequence[Verdict], gate: Gate | None = No
         notices=tuple(notices(info)),
         warnings=tuple(map(caution, figures.concerns)),
         gate=gate_result(figures.gate_outcome, info) if figures.gate_outcome else None,
+        breaks=tuple(breaks),
     )

@@ -27,6 +27,7 @@ class Options(TypedDict, total=False):
     rate: float | Sequence[float]
     protect: Literal["readable", "strict", "payload", "none"]
     variants: int
+    search_budget: int | None
     seed: int
     difficulty: int | None
     exclude_defects: bool

@@ -89,6 +89,7 @@ class QuestionOptions(FileOptions):
         "What edits leave alone: readable, strict, payload or none. A run in --baseline or --out sets the default.",
     )
     variants: Annotated[Count, Role.DRAWS] = option(1, "N", "Questions", "Draws of each perturbation for each case.")
+    search_budget: Count = option(20, "N", "Questions", "For --perturb worst_case: the most calls for each case.")
     seed: Annotated[Whole, Role.EDITS] = option(0, "N", "Questions", "The same seed makes the same questions anywhere.")
     difficulty: Whole | None = option(
         None, "N", "Questions", "For --dataset fresh: 0 (for small models) to 5. Default: 2, like BBH."

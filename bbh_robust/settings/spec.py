@@ -32,6 +32,8 @@ class Questions(QuestionOptions):
     test_types: Annotated[tuple[TestType, ...], Role.SCOPE] = ()
     # For each perturbation in use, a digest of the words that the user added to it, or None.
     lexicon_digests: Annotated[dict[str, str | None], Role.EDITS] = Field(default={}, title="lexicons")
+    # The budget of each test type in use that searches. It says nothing about the questions of the others.
+    search_budgets: Annotated[dict[str, int], Role.EDITS] = Field(default={}, title="search-budget")
 
 
 class Arm(Strict):

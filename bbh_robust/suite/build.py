@@ -92,9 +92,12 @@ class _Drawer:
     def __init__(self, task: Task, rules: PressureRules, seed: int, level: Level, few_shot: bool) -> None:
         self._task, self._seed, self._level, self._few_shot = task, seed, level, few_shot
         self._rules = rules
-        self._latest: tuple[Case, Passage] | None = None
+        self._passages = Passages(task, level)
 
     def draw(self, case: Case, combination: Combination, rate: float | None, count: int) -> list[_Draw]:
+        if combination.searched:  # One placeholder. Which words the search will edit is not known here.
+            placeholder = self._draw_one(case, combination, rate, 0)
+            return [placeholder._replace(own_content=None)] if placeholder else []
         drawn = [changed for number in range(count) if (changed := self._draw_one(case, combination, rate, number))]
         if len(drawn) > 1 and len({_AS_ASKED(one.variant) for one in drawn}) == 1:
             return drawn[:1]  # Chance plays no part, and copies would pass for further evidence.
@@ -105,7 +108,7 @@ class _Drawer:
         variant = Variant(case, combination.name, case.input, case.target, rate, number)
         words, edited_words, own_content = 0, 0, None
         if combination.perturbations:
-            passage = self._passage_of(case)
+            passage = self._passages.of(case)
             text, (edits, edited_words) = _edit(passage, case, combination, rate or DEFAULT_RATE, key)
             if text == case.input:
                 return None
@@ -121,18 +124,29 @@ class _Drawer:
             variant, words, edited_words = changed.variant, words + changed.words, edited_words + changed.edited_words
         return _Draw(variant, words, edited_words, own_content)
 
-    def _passage_of(self, case: Case) -> Passage:
+    @cached_property
+    def _demonstrations(self) -> list[Passage]:
+        return self._passages.of_demonstrations() if self._few_shot else []
+
+
+class Passages:
+    """One task's texts as perturbations see them."""
+
+    def __init__(self, task: Task, level: Level) -> None:
+        self._task, self._level = task, level
+        self._latest: tuple[Case, Passage] | None = None
+
+    def of(self, case: Case) -> Passage:
         if self._latest is None or self._latest[0] is not case:
             self._latest = case, self._passage(case.input, case.target)
         return self._latest[1]
 
+    def of_demonstrations(self) -> list[Passage]:
+        return [self._passage(shown.input, shown.answer) for shown in self._task.demonstrations]
+
     @cached_property
     def _instruction(self) -> frozenset[Run]:
         return shared_runs(self._task.sample)
-
-    @cached_property
-    def _demonstrations(self) -> list[Passage]:
-        return [self._passage(shown.input, shown.answer) for shown in self._task.demonstrations if self._few_shot]
 
     def _passage(self, question: str, answer: str) -> Passage:
         """An answer that is copied from the question must still be there to copy."""

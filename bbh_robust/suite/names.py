@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from bbh_robust.core.errors import UsageError, unknown
 from bbh_robust.core.plugins import find_plugin, plugin_names
-from bbh_robust.core.records import ORIGINAL, REPEAT, TestType
+from bbh_robust.core.records import ORIGINAL, RANDOM_TWIN, REPEAT, WORST_CASE, TestType
 from bbh_robust.core.textfiles import read_text
 from bbh_robust.suite.changes import Change
 from bbh_robust.suite.pressure import PRESSURE_CHANGES
@@ -42,6 +42,7 @@ class Combination:
     name: str
     perturbations: tuple[Perturbation, ...] = ()
     changes: tuple[Change, ...] = ()
+    searched: bool = False  # Its draws only hold the places of what a search will find.
 
     @property
     def rated(self) -> bool:
@@ -62,6 +63,7 @@ def describe_perturbations() -> list[Description]:
     return [
         *(Description(member.name, member.family, member.aliases, member.description) for member in _BUILT_IN.values()),
         Description(REPEAT, "control", (), "The question as written, asked again: the model's own noise."),
+        Description(WORST_CASE, "search", (), "The slips that make each model wrong, found by search. Not in 'all'."),
         *(Description(name, "custom", (), "From an installed plug-in.") for name in plugin_names("perturbations")),
     ]
 
@@ -76,6 +78,10 @@ def resolve_perturbations(
     for request in _expand(names):
         if request == REPEAT:
             combination = Combination(REPEAT)
+        elif request == WORST_CASE:
+            twin = CATALOGUE[RANDOM_TWIN]
+            combinations.setdefault(RANDOM_TWIN, _combine([twin]))  # Reports set the two side by side.
+            combination = Combination(WORST_CASE, (twin,), searched=True)
         elif isinstance(request, str):
             members = [_find(name) for name in _split_combination(request)]
             combination = _combine([extended.get(member.name, member) for member in members])
@@ -130,11 +136,13 @@ def _find(name: str) -> Member:
         return _BY_ALIAS[name]
     if name in REFUSED:
         raise UsageError(f"{REFUSED[name]} See: {_SEE}")
-    if name in _GROUPS or name == REPEAT:
+    if name in _GROUPS or name in (REPEAT, WORST_CASE):
         raise UsageError(f"'{name}' cannot be combined with '+'. Join single perturbations, as in add_typo+uppercase.")
     plugin = find_plugin("perturbations", name)
     if plugin is None:
-        raise unknown("perturbation", name, [*_BY_ALIAS, *_GROUPS, REPEAT, *plugin_names("perturbations")], _SEE)
+        raise unknown(
+            "perturbation", name, [*_BY_ALIAS, *_GROUPS, REPEAT, WORST_CASE, *plugin_names("perturbations")], _SEE
+        )
     return _custom(plugin, name.rpartition(":")[2])
 
 

@@ -38,7 +38,7 @@ def shown(variant, family):
 
 
 def catalogue():
-    rows = [row for row in describe_perturbations() if row.family not in ("pressure", "control", "custom")]
+    rows = [row for row in describe_perturbations() if row.family not in ("pressure", "control", "search", "custom")]
     lines = []
     for family in dict.fromkeys(row.family for row in rows):
         [case] = dataset_of(OPTIONS if family == "prompt" else QUESTION).cases

@@ -1,0 +1,186 @@
+"""The search for one case's worst edits. It is a generator, so that many searches can share each round of calls.
+
+Every word has a suspicion: the chance that misspelling it makes the model wrong. Each trial misspells the most
+suspected words, and takes as many of them as make the outcome an even bet, because that reply tells the most. A right
+answer clears the words in the trial. A wrong answer raises the suspicion of them all, so the next trial takes about
+half of them, and so on until a set that is small enough is wrong by itself.
+
+Where the model gives probabilities, a right answer that became less probable counts as partly wrong. An edit that is
+found to do such harm, but not enough, is kept in every later trial, and the search goes on for another to add to it.
+
+A trial may edit more words than the rate permits. What the search returns never does.
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Generator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from perturbations import Edit
+
+Edits = tuple[Edit, ...]
+
+_LARGEST_TRIAL = 16  # Words, unless the rate is high. More would break a model by sheer number, and blame no word.
+_LEFT_WHEN_CLEARED = 0.2  # Of a word's suspicion. It is not zero, since another spelling may do what this one did not.
+_FLUKE = 0.05  # The chance of a wrong answer for which no one word is to blame.
+_KEPT_ABOVE = 0.5  # The suspicion at which an edit that lowers the probability is kept.
+_SLIGHT_HARM = 0.1  # A probability that falls by less says nothing about the words.
+
+
+class Suspect(NamedTuple):
+    """A word that may be edited."""
+
+    spellings: Edits  # The most promising first.
+    suspicion: float
+
+
+class Trial(NamedTuple):
+    edits: Edits
+    repeat: int = 0  # How often the search has asked this question before.
+
+
+class Seen(NamedTuple):
+    """What a trial showed."""
+
+    wrong: bool
+    probability: float | None = None  # Of the right answer, if the model gives one.
+
+
+class Found(NamedTuple):
+    edits: Edits
+    blame: dict[Edit, float]  # For each edit that was tried, the chance that it made the model wrong.
+
+
+def find_worst(suspects: Sequence[Suspect], size: int, trials: int) -> Generator[Trial, Seen, Found]:
+    """At most `size` edits that make the model wrong, found in at most so many trials.
+
+    If none are found, it returns the most promising ones that it has not tried, so the call that is scored is one
+    more attempt.
+    """
+    if not size:
+        return Found((), {})
+    evidence = _Evidence(suspects, size, trials)
+    while evidence.trials_left and (edits := evidence.next_edits()):
+        if not (yield from evidence.is_wrong(edits)) or len(edits) > size:
+            continue
+        if evidence.trials_left and not evidence.has_seen_right and (yield from evidence.is_wrong(())):
+            return Found(edits, {})  # The case is wrong as written, so it says nothing about its words.
+        # One wrong answer may be noise, and would then be right again when it is scored.
+        if not evidence.trials_left or (yield from evidence.is_wrong(edits)):
+            return Found(edits, evidence.blame())
+    return Found(evidence.best_guess(), evidence.blame())
+
+
+class _Evidence:
+    """The trials so far, and what follows from them."""
+
+    def __init__(self, suspects: Sequence[Suspect], size: int, trials: int) -> None:
+        self._suspects, self._size = suspects, size
+        self._word_of = {edit: word for word, suspect in enumerate(suspects) for edit in suspect.spellings}
+        self._history: list[tuple[Edits, Seen]] = []
+        self._kept: dict[Edit, float] = {}  # Each with the suspicion that its word had reached.
+        self.trials_left = trials
+        self._weigh()
+
+    @property
+    def has_seen_right(self) -> bool:
+        return any(not seen.wrong for _, seen in self._history)
+
+    def is_wrong(self, edits: Edits) -> Generator[Trial, Seen, bool]:
+        seen = yield Trial(edits, sum(edits == earlier for earlier, _ in self._history))
+        self._history.append((edits, seen))
+        self.trials_left -= 1
+        self._weigh()
+        if not seen.wrong and len(self._kept) < self._size - 1:
+            self._keep_what_harms()
+        return seen.wrong
+
+    def next_edits(self) -> Edits:
+        """The edits of the next trial. There are none once every spelling has been tried."""
+        room = self._size - len(self._kept)
+        if not self._history:  # Many cases fall to the first guess, and then there is nothing to narrow down.
+            return self._untried(room)
+        # No trial is larger than the calls that are left can halve down to the size.
+        most = min(max(_LARGEST_TRIAL, 2 * room), room * 2**self.trials_left)
+        count, survives = 0, 1.0
+        for suspicion in sorted(self._suspicions.values(), reverse=True)[:most]:
+            survives *= 1 - suspicion
+            if count >= room and survives < 0.5:
+                break
+            count += 1
+        return self._untried(count) or self._untried(room)
+
+    def best_guess(self) -> Edits:
+        """Where nothing new is left to try, it is the permitted trial that came nearest to a wrong answer."""
+        permitted = [(edits, seen) for edits, seen in self._history if len(edits) == self._size]
+        untried = self._untried(self._size - len(self._kept))
+        return untried or max(permitted, key=lambda each: (each[1].wrong, -(each[1].probability or 0)))[0]
+
+    def blame(self) -> dict[Edit, float]:
+        tried = (edit for edits, _ in self._harms for edit in edits)
+        return {edit: 0 if self._cleared[edit] else self._suspicion_of(edit) for edit in tried} | self._kept
+
+    def _suspicion_of(self, edit: Edit) -> float:
+        return self._suspicions[self._word_of[edit]]
+
+    def _keep_what_harms(self) -> None:
+        edits, harm = self._harms[-1]
+        if harm and edits and self._suspicion_of(edit := max(edits, key=self._suspicion_of)) > _KEPT_ABOVE:
+            self._kept[edit] = self._suspicion_of(edit)
+            self._weigh()
+
+    def _untried(self, count: int) -> Edits:
+        """The kept edits, and those of the most suspected words. If that was tried, the last gives way to the next."""
+        tried = {edits for edits, _ in self._history}
+        words = sorted(self._suspicions, key=self._suspicions.__getitem__, reverse=True)
+        spellings = (sorted(self._suspects[word].spellings, key=self._cleared.__getitem__) for word in words)
+        others = [*self._kept, *(of_word[0] for of_word in islice(spellings, count - 1))]
+        sets = (tuple(sorted([*others, last])) for of_word in spellings for last in of_word)
+        return next((edits for edits in sets if edits not in tried), ())
+
+    def _weigh(self) -> None:
+        self._harms = self._harm_by_trial()
+        self._cleared = Counter(edit for edits, harm in self._harms if not harm for edit in edits)
+        self._suspicions = self._suspicion_by_word()
+
+    def _suspicion_by_word(self) -> dict[int, float]:
+        """Bayes' rule, with the harmless trials first, so that the words which they clear take no share of blame."""
+        suspicions = {word: suspect.suspicion for word, suspect in enumerate(self._suspects)}
+        for edits, harm in sorted(self._harms, key=lambda each: each[1]):
+            words = [self._word_of[edit] for edit in edits]
+            chance = 1 - (1 - _FLUKE) * math.prod(1 - suspicions[word] for word in words)
+            for word in words:
+                suspicions[word] *= harm / chance + (1 - harm) * _LEFT_WHEN_CLEARED
+        for edit in self._kept:
+            del suspicions[self._word_of[edit]]
+        return suspicions
+
+    def _harm_by_trial(self) -> list[tuple[Edits, float]]:
+        """Each trial's edits of the words that are not kept, and how much harm they added, from 0 to 1."""
+        kept_words = {self._word_of[edit] for edit in self._kept}
+        highest: dict[frozenset[Edit], float] = defaultdict(float)  # Among the trials with the same kept edits.
+        for edits, seen in self._history:
+            kept = frozenset(self._kept.keys() & edits)
+            highest[kept] = max(highest[kept], seen.probability or 0)
+        return [
+            (
+                tuple(edit for edit in edits if self._word_of[edit] not in kept_words),
+                _harm(seen, highest[frozenset(self._kept.keys() & edits)]),
+            )
+            for edits, seen in self._history
+        ]
+
+
+def _harm(seen: Seen, highest: float) -> float:
+    """A right answer's harm is the part of the way that its odds have fallen, from the highest seen to even."""
+    if seen.wrong or seen.probability is None:
+        return float(seen.wrong)
+    start = _log_odds(highest)
+    fallen = min(1.0, (start - _log_odds(seen.probability)) / max(start, 1.0))
+    return math.sqrt(fallen) if fallen >= _SLIGHT_HARM else 0.0
+
+
+def _log_odds(probability: float) -> float:
+    bounded = min(max(probability, 1e-6), 1 - 1e-6)
+    return math.log(bounded / (1 - bounded))
