@@ -117,7 +117,7 @@ def _with_search_budgets(spec: RunSpec, combinations: Sequence[Combination]) -> 
     return spec.with_questions(search_budgets=budgets)
 
 
-def _combinations(questions: Questions) -> list[Combination]:
+def _combinations(questions: Questions) -> tuple[Combination, ...]:
     defaults = _DEFAULTS_OUTSIDE_ENGLISH if questions.language else DEFAULT_PERTURBATIONS
     return resolve_perturbations(questions.perturb or defaults, questions.lexicons)
 

@@ -35,7 +35,7 @@ def overview(summary: Summary, model: str) -> list[Table]:
         on_drops.append("* marks a change that is significant after correcting for the number of tests.")
         on_drops_briefly.append("* is significant.")
     if ranked := any(row.probability_pairs for row in rows):
-        notes.append("Prob. is the right answer's probability.")
+        notes.append("Prob.: the right answer's probability.")
     if any(row.repeat_drop is not None for row in rows):
         notes.append("Noise is the drop when nothing is changed: the repeat control.")
     if any(row.inapplicable for row in rows):
