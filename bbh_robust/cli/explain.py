@@ -13,7 +13,7 @@ from bbh_robust.settings.options import EXPLAIN_OPTIONS
 @with_settings(*EXPLAIN_OPTIONS, config=False, limit="Flipped cases to look into. Default: 20.")
 def command(
     run: Annotated[str, typer.Argument(metavar="RUN", help="A run folder. Its model and settings are used.")],
-    budget: Annotated[int, typer.Option("--budget", metavar="N", help="The most new calls. Default: 500.")] = 500,
+    budget: Annotated[int, typer.Option("--budget", metavar="N", help="The most new calls. Default: 1500.")] = 1500,
     export: Annotated[
         str | None, typer.Option("--export", metavar="FILE", help="Write the minimal cases as a JSON Lines dataset.")
     ] = None,

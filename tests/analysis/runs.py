@@ -21,8 +21,8 @@ def run_info(coverage=(), usage=(), notices=(), partial=None, task_sizes=None, d
         grading=Grading(deciding_label=deciding, other_labels=others, **grading),
     )
     decoding = {"m": {"temperature": 0}} if decoding is None else decoding
-    facts = tuple(coverage), tuple(usage), notices, partial, task_sizes or {}
-    return RunInfo(spec, decoding, *facts, created="2026-01-02T03:04:05Z")
+    facts = tuple(coverage), tuple(usage), notices, partial
+    return RunInfo(spec, decoding, *facts, task_sizes=task_sizes or {}, created="2026-01-02T03:04:05Z")
 
 
 def verdict(index, right, perturbation=ORIGINAL, *, model="m", task="navigate", **changes):

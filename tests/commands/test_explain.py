@@ -1,5 +1,7 @@
 import random
 import re
+from pathlib import Path
+from statistics import fmean
 
 import pytest
 from hypothesis import given
@@ -8,6 +10,7 @@ from hypothesis import strategies as st
 import bbh_robust
 from bbh_robust import Model, UsageError
 from bbh_robust.commands.explain.shrinking import find_cause
+from bbh_robust.commands.explain.trials import Flakiness
 from tests.product import cli, lines
 from tests.scripted_server import failure
 
@@ -30,8 +33,8 @@ def blamed_words(finding):
     return {finding.original[start:end] for start, end, _, _ in finding.blamed}
 
 
-def search(count, flips):
-    inquiry, calls = find_cause(count), 0
+def search(count, flips, flaky=False):
+    inquiry, calls = find_cause(count, Flakiness(flaky)), 0
     try:
         trial = next(inquiry)
         while True:
@@ -54,10 +57,46 @@ def test_one_edit_in_sixteen_takes_twelve_calls_at_most(culprit):
     assert (found, calls <= 12) == ({culprit}, True)
 
 
-def test_a_coin_is_blamed_on_an_edit_one_time_in_sixteen():
+@pytest.mark.parametrize(
+    ("model", "with_culprit", "without"),
+    [
+        ("Always wrong with one edit, and 1 time in 4 without", 1, 0.25),
+        ("Wrong 4 times in 5 with one edit, and 1 in 5 without", 0.8, 0.2),
+        ("Ignores the edits, and is wrong 1 time in 4", 0.25, 0.25),
+        ("Ignores the edits, and tosses a coin", 0.5, 0.5),
+    ],
+)
+def test_a_flaky_models_bug_is_told_from_its_noise_as_often_as_the_docs_say(model, with_culprit, without):
     rng = random.Random(0)
-    blamed = sum(search(10, lambda edits: rng.random() < 0.5)[0] is not None for _ in range(4000))
-    assert blamed / 4000 == pytest.approx(1 / 16, abs=0.01)
+    outcomes = []
+    for culprit in [*range(8)] * 125:
+        chances = {True: with_culprit, False: without}
+        found, calls = search(8, lambda edits, c=culprit, p=chances: rng.random() < p[c in edits], flaky=True)
+        outcomes.append((found == {culprit} and with_culprit > without, found is None, calls))
+    traced, noise, calls = map(fmean, zip(*outcomes, strict=True))
+    assert (traced if with_culprit > without else noise) >= 0.9
+    page = (Path(__file__).parents[2] / "docs" / "explain.md").read_text(encoding="utf-8")
+    assert f"| {model} | {traced:.1%} | {noise:.1%} | {calls:.0f} |" in page
+
+
+def test_a_planted_bug_in_a_flaky_model_is_not_called_noise_and_a_stopped_inquiry_goes_on(options):
+    rng, prompts = random.Random(2), []
+
+    def flaky(prompt):
+        prompts.append(prompt)
+        return "Answer: No" if rng.random() < 0.25 else needing("farmer")(prompt)
+
+    report = bbh_robust.run(model=Model(name="flaky", function=flaky), concurrency=1, **options | {"rate": 0.25})
+    before = len(prompts)
+    assert bbh_robust.explain(report, budget=100, concurrency=1, quiet=True).partial
+    assert len(prompts) - before == 100
+    explanation = bbh_robust.explain(report, concurrency=1, quiet=True)
+    asked = {line["index"]: line["input"] for line in report.cases() if line["edits"]}
+    planted = [finding for finding in explanation.findings if not re.search(r"\bfarmer\b", asked[finding.index])]
+    others = [finding.outcome for finding in explanation.findings if finding not in planted]
+    assert (explanation.partial, len(planted) >= 5) == (None, True)
+    assert [blamed_words(finding) for finding in planted] == [{"farmer"}] * len(planted)
+    assert set(others) == {"noise"}
 
 
 def test_the_command_blames_the_word_resumes_and_exports(server, options, in_tmp):
@@ -90,12 +129,13 @@ def test_two_edits_that_are_needed_together_are_both_found(options):
 def test_a_random_models_flips_are_mostly_noise(options):
     rng = random.Random(1)
     report = bbh_robust.run(model=lambda prompt: f"Answer: {rng.choice(['Yes', 'No'])}", variants=3, **options)
-    outcomes = [finding.outcome for finding in bbh_robust.explain(report, limit=40, quiet=True).findings]
-    assert outcomes.count("noise") > 0.75 * len(outcomes) > 20
+    outcomes = [finding.outcome for finding in bbh_robust.explain(report, limit=12, quiet=True).findings]
+    assert outcomes.count("noise") >= 10
 
 
 def test_a_shuffle_is_never_taken_apart(in_tmp):
     questions = {"dataset": "fresh", "task": "logical_deduction_five_objects", "limit": 30, "quiet": True}
+    questions["protect"] = "strict"  # Or the typos would reach the options that are moved.
     report = bbh_robust.run(model=lambda prompt: "Answer: (A)", perturb="typo+randomize_options", **questions)
     findings = bbh_robust.explain(report, quiet=True).findings
     assert findings

@@ -9,6 +9,7 @@ from pathlib import Path
 from bbh_robust.asking.halt import Cause, Halt
 from bbh_robust.commands.evaluation import Evaluator, open_evaluator
 from bbh_robust.commands.explain.inquiry import Inquiry
+from bbh_robust.commands.explain.trials import Flakiness
 from bbh_robust.commands.outcome import Interrupted, publish
 from bbh_robust.core.errors import UsageError
 from bbh_robust.core.files import claim_folder
@@ -24,8 +25,8 @@ from bbh_robust.settings.spec import Arm, RunSpec
 from perturbations import Edit
 
 DEFAULT_LIMIT = 20
-DEFAULT_BUDGET = 500
-_CALLS_A_CASE = 12
+DEFAULT_BUDGET = 1500
+_CALLS_A_CASE, _CALLS_A_FLAKY_CASE = 12, 40
 
 
 def explain(run: Run, settings: Settings, budget: int, export: Path | None) -> Explanation:
@@ -78,10 +79,11 @@ def _flips(run: Run) -> list[tuple[int, str | None]]:
 
 def _inquiries(run: Run, flips: Iterable[tuple[int, str | None]]) -> Iterator[Inquiry]:
     """A flip that came from a change of the prompt, or from a follow-up, has no edits to blame, and is passed over."""
+    by_arm: dict[str, Flakiness] = defaultdict(Flakiness)
     for line, answer_before in flips:
         flipped = run.scored[line]
         if flipped.variant.edits and flipped.variant.framing == Framing() and flipped.variant.follow_up is None:
-            yield Inquiry(flipped, answer_before)
+            yield Inquiry(flipped, answer_before, by_arm[flipped.model])
 
 
 def _refuse_what_cannot_be_asked(spec: RunSpec, arms: Sequence[Arm]) -> None:
@@ -111,8 +113,9 @@ def _pursue(
     halt = evaluator.engine.halt
     while not halt.cause:
         trials_left = (budget - sum(len(meter.paid) for meter in evaluator.meters.values())) // arm.samples
+        calls_a_case = _CALLS_A_FLAKY_CASE if inquiries[0].flakiness.seen else _CALLS_A_CASE
         # With little left, a few finished inquiries are worth more than many that were only begun.
-        turn = [inquiry for inquiry in inquiries if inquiry.trial][: max(1, trials_left // _CALLS_A_CASE)]
+        turn = [inquiry for inquiry in inquiries if inquiry.trial][: max(1, trials_left // calls_a_case)]
         if trials_left <= 0 or not turn:
             return
         # Each question takes its place in the round as its number, which leads from a verdict back to the inquiry.

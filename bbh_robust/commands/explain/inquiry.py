@@ -2,20 +2,22 @@
 
 from typing import Literal
 
-from bbh_robust.commands.explain.shrinking import Subset, Trial, find_cause
+from bbh_robust.commands.explain.shrinking import find_cause
+from bbh_robust.commands.explain.trials import Flakiness, Subset, Trial
 from bbh_robust.core.provenance import Finding
 from bbh_robust.core.records import ORIGINAL, Exchange, Variant, Verdict
 from perturbations import Edit, apply_edits
 
 
 class Inquiry:
-    def __init__(self, flipped: Exchange, answer_before: str | None) -> None:
+    def __init__(self, flipped: Exchange, answer_before: str | None, flakiness: Flakiness) -> None:
         self.model, self.variant = flipped.model, flipped.variant
+        self.flakiness = flakiness
         # What the search can leave out: each edit by itself, and the linked edits only as a whole.
         self._units: list[tuple[Edit, ...]] = [(edit,) for edit in self.variant.edits if not edit.linked]
         if linked := tuple(edit for edit in self.variant.edits if edit.linked):
             self._units.append(linked)
-        self._search = find_cause(len(self._units))
+        self._search = find_cause(len(self._units), flakiness)
         self.trial: Trial | None = next(self._search)  # None once it is over.
         self._outcome: Literal["explained", "noise", "unfinished"] = "unfinished"
         self._cause: Subset = frozenset()
@@ -31,9 +33,8 @@ class Inquiry:
     def _question(self, units: Subset) -> Variant:
         case = self.variant.case
         chosen = {edit for unit in units for edit in self._units[unit]}
-        edits = tuple(
-            edit for edit in self.variant.edits if edit in chosen
-        )  # Insertions at one place keep their order.
+        # Taken in the variant's own order, which decides between insertions at one place.
+        edits = tuple(edit for edit in self.variant.edits if edit in chosen)
         if not edits:
             return Variant(case, ORIGINAL, case.input, case.target)
         partial = self.variant._replace(input=apply_edits(case.input, edits), edits=edits)

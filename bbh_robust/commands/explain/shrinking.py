@@ -1,42 +1,32 @@
-"""Delta debugging. A search is a generator, so that many can share each round of calls.
-
-It yields the numbers of the edits to try, and is sent whether the answer was then wrong.
-"""
+"""Delta debugging: narrows a case's edits, given by their numbers, down to those that flip its answer."""
 
 from collections.abc import Generator
-from typing import NamedTuple
 
-Subset = frozenset[int]
+from bbh_robust.commands.explain.trials import NO_EDITS, Flakiness, Question, Subset, Trial, Trials
 
-
-class Trial(NamedTuple):
-    edits: Subset
-    repeat: int = 0  # Above zero, the question is asked afresh.
+_ODDS_TO_SEARCH, _ODDS_TO_BLAME = 5, 30
+_LEADS = (3, 5, 8)  # Noise can lead a search astray. It is then made again, and needs a clearer vote at each step.
 
 
-# Numbered apart from the `repeat` control, whose reply may have been seen already.
-_RECHECK, _CONFIRMATION = 2, 3
-
-
-def find_cause(count: int) -> Generator[Trial, bool, Subset | None]:
+def find_cause(count: int, flakiness: Flakiness) -> Generator[Trial, bool, Subset | None]:
     """A set of edits that flips the answer and needs each of them, or None if the flip is noise."""
     every = frozenset(range(count))
-    if not (yield from _flips_afresh(every, _RECHECK)):
+    trials = Trials(every, flakiness)
+    if not (yield from trials.flip_repeats(every, _ODDS_TO_SEARCH)):
         return None
-    search = _Search(every)
-    cause = yield from search.narrow(sorted(every), frozenset())
-    cause = yield from search.prune(cause)
-    # A search among noisy answers always ends somewhere, so what it finds must flip once more.
-    return cause if (yield from _flips_afresh(cause, _CONFIRMATION)) else None
-
-
-def _flips_afresh(edits: Subset, repeat: int) -> Generator[Trial, bool, bool]:
-    return not (yield Trial(frozenset(), repeat)) and (yield Trial(edits, repeat))
+    for lead in _LEADS:
+        search = _Search(every, trials, lead)
+        cause = yield from search.prune((yield from search.narrow(sorted(every), NO_EDITS)))
+        # A search among noisy answers always ends somewhere, so what it finds must flip again.
+        if (yield from trials.flip_repeats(cause, _ODDS_TO_BLAME)):
+            return cause
+    # The edits may matter together, although no smaller set could be shown to.
+    return every if (yield from trials.flip_repeats(every, _ODDS_TO_BLAME)) else None
 
 
 class _Search:
-    def __init__(self, every: Subset) -> None:
-        self._known = {every: True, frozenset(): False}
+    def __init__(self, every: Subset, trials: Trials, lead: int) -> None:
+        self._every, self._trials, self._lead = every, trials, lead
 
     def narrow(self, suspects: list[int], kept: Subset) -> Generator[Trial, bool, Subset]:
         """The suspects that are needed, given that all of them, with `kept`, flip the answer."""
@@ -56,7 +46,7 @@ class _Search:
                 return (yield from self.prune(cause - {edit}))
         return cause
 
-    def _flips(self, edits: Subset) -> Generator[Trial, bool, bool]:
-        if edits not in self._known:
-            self._known[edits] = yield Trial(edits)
-        return self._known[edits]
+    def _flips(self, edits: Subset) -> Question:
+        if edits in (NO_EDITS, self._every):
+            return edits == self._every
+        return (yield from self._trials.mostly_wrong(edits, self._lead))
