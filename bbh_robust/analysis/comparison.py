@@ -13,7 +13,7 @@ from bbh_robust.analysis.outcomes import Sheet, accuracies, sheets_by_model
 from bbh_robust.analysis.ranking import Ranking, rank
 from bbh_robust.analysis.result import Result
 from bbh_robust.analysis.standings import Place, Score, robustness, standings
-from bbh_robust.analysis.table import labelled_test_types, model_results
+from bbh_robust.analysis.table import labelled_test_types, result_tables
 from bbh_robust.core.provenance import Usage
 from bbh_robust.core.records import AS_WRITTEN, Verdict
 from bbh_robust.runs.info import RunInfo
@@ -84,7 +84,7 @@ def _compare_runs(runs: Sequence[LabelledRun], reference: str | None = None) -> 
     arms = [entry.arm.replace(label=name) for name, entry in entries.items()]
     info = replace(infos[run_labels[0]], coverage=(), partial=None)
     labels = labelled_test_types(info, sheets.values())
-    tables = {name: model_results(info, name, sheet, labels) for name, sheet in _on_shared(sheets).items()}
+    tables = result_tables(info, _on_shared(sheets), labels)
     pooled = tuple(row for rows in tables.values() for row in rows if row.task is None)
     return RankingFigures(
         infos,

@@ -13,7 +13,7 @@ from bbh_robust.analysis.contest import DEFAULT_MARGIN, Contest, contest, contes
 from bbh_robust.analysis.gate import Check, Gate, GateOutcome, apply_gate
 from bbh_robust.analysis.sequential_gate import CheckState, check_states, undecided
 from bbh_robust.analysis.support import BASELINE_MARGIN
-from bbh_robust.analysis.table import labelled_test_types, model_results
+from bbh_robust.analysis.table import labelled_test_types, result_tables
 from bbh_robust.analysis.unmeasured import Unmeasured
 from bbh_robust.core.records import AS_WRITTEN, TestType, Verdict
 from bbh_robust.runs.info import RunInfo
@@ -75,7 +75,7 @@ def _decide_gate(info: RunInfo, verdicts: Sequence[Verdict], gate: Gate) -> Deci
 def _states(info: RunInfo, verdicts: Sequence[Verdict], gate: Gate) -> tuple[GateOutcome, list[CheckState]]:
     sheets = sheets_by_arm(info, verdicts)
     labels = labelled_test_types(info, sheets.values())
-    tables = {arm: model_results(info, arm, sheet, labels) for arm, sheet in sheets.items()}
+    tables = result_tables(info, sheets, labels)
     outcome = apply_gate(gate, info, verdicts, sheets, tables)
     assert outcome
     margin, targets_count = info.spec.gate.margin or BASELINE_MARGIN, info.spec.grading.expected == "gold"

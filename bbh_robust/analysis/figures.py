@@ -15,7 +15,7 @@ from bbh_robust.analysis.outcomes import sheets_by_model
 from bbh_robust.analysis.ranking import Ranking, rank
 from bbh_robust.analysis.result import Result
 from bbh_robust.analysis.standings import Place, Score, robustness, standings
-from bbh_robust.analysis.table import labelled_test_types, model_results
+from bbh_robust.analysis.table import labelled_test_types, result_tables
 from bbh_robust.core.provenance import Usage
 from bbh_robust.core.records import Failure, Verdict
 from bbh_robust.runs.info import RunInfo
@@ -67,7 +67,8 @@ def _measure(info: RunInfo, verdicts: Sequence[Verdict], gate: Gate | None) -> F
     sheets = sheets_by_model(verdicts)
     labels = labelled_test_types(info, sheets.values())
     models = model_order(info, sheets)
-    tables = {model: model_results(info, model, sheets.get(model, {}), labels) for model in models}
+    every_model = {model: sheets.get(model, {}) for model in models}
+    tables = result_tables(info, every_model, labels)
     results = tuple(row for rows in tables.values() for row in rows)
     answered = {model: sheets[model] for model in models if model in sheets}
     failures = Counter(verdict.failure for verdict in verdicts)
@@ -80,7 +81,7 @@ def _measure(info: RunInfo, verdicts: Sequence[Verdict], gate: Gate | None) -> F
         results=results,
         failure_counts={tag.value: failures[tag] for tag in Failure if failures[tag]},
         metrics=tuple(row for model in models for row in metric_results(model, sheets.get(model, {}), labels)),
-        standings=standings({model: sheets.get(model, {}) for model in models}, results, usage_by_model(info)),
+        standings=standings(every_model, results, usage_by_model(info)),
         robustness=robustness(answered, results),
         ranking=rank(answered, labels) if len(answered) > 1 else None,
         concerns=tuple(concern for model, rows in tables.items() for concern in concerns(model, rows)),

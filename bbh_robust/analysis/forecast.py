@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bbh_robust.analysis import stats
+from bbh_robust.analysis.correction import POOLED_SHARE
 
 ReplyBasis = Literal["stored", "answer", "reasoning", "thinking"]
 
@@ -71,4 +72,5 @@ def detectable_drop(pairs: Mapping[object, int], arms: int) -> float | None:
     if not pairs:
         return None
     cases = sorted(pairs.values())[len(pairs) // 2]
-    return stats.detectable_drop(cases, cases * _DISAGREEMENT / 2, len(pairs) * arms) if cases else None
+    tests = len(pairs) * arms / POOLED_SHARE
+    return stats.detectable_drop(cases, cases * _DISAGREEMENT / 2, tests) if cases else None

@@ -1,18 +1,17 @@
-"""Builds one model's table: a row for each test type and task, and a pooled row for each test type."""
+"""Builds each model's table: a row for each test type and task, and a pooled row for each test type."""
 
-from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 
 from bbh_robust.analysis import scores, stats
+from bbh_robust.analysis.correction import Corrected, RowId, corrected
 from bbh_robust.analysis.outcomes import Cell, Sheet
 from bbh_robust.analysis.result import Result
 from bbh_robust.analysis.tally import Tally
 from bbh_robust.core.provenance import Coverage
 from bbh_robust.core.records import AS_WRITTEN, ORIGINAL, REPEAT, TestType
 from bbh_robust.runs.info import RunInfo
-
-_Place = tuple[str, str | None]  # A test type's label, and a task or None for the pool.
 
 
 def labelled_test_types(info: RunInfo, sheets: Iterable[Sheet]) -> dict[TestType, str]:
@@ -25,32 +24,26 @@ def labelled_test_types(info: RunInfo, sheets: Iterable[Sheet]) -> dict[TestType
     return {test_type: test_type.label(sweep) for test_type in test_types}
 
 
-def model_results(info: RunInfo, model: str, sheet: Sheet, labels: Mapping[TestType, str]) -> list[Result]:
-    rows: list[Result] = []
-    tallies: dict[_Place, Tally] = {}
-    for test_type, label in labels.items():
+def result_tables(
+    info: RunInfo, sheets: Mapping[str, Sheet], labels: Mapping[TestType, str]
+) -> dict[str, list[Result]]:
+    """Each model's table. They are built together, since one correction covers the tests of them all."""
+    rows: dict[RowId, Result] = {}
+    tallies: dict[RowId, Tally] = {}
+    for (model, sheet), (test_type, label) in product(sheets.items(), labels.items()):
         of_tasks = _tallies(info, model, sheet, test_type)
         pooled = Tally.pool(of_tasks.values())
         by_task = [tally.result(model, test_type, label, task) for task, tally in of_tasks.items()]
-        rows += [_with_totals(pooled.result(model, test_type, label, None), by_task, info), *by_task]
-        tallies |= {(label, task): tally for task, tally in (*of_tasks.items(), (None, pooled))}
-    adjusted, family = _corrected({place: tally.shift() for place, tally in tallies.items()})
-    of_probability, _ = _corrected({place: tally.probability_shift() for place, tally in tallies.items()})
-    controls = {row.task: row for row in rows if row.perturbation == REPEAT}
-    rows = [_with_test(row, adjusted[row.test_type, row.task], family, controls.get(row.task)) for row in rows]
-    return [_with_probability_test(row, of_probability[row.test_type, row.task]) for row in rows]
-
-
-def _corrected(shifts: Mapping[_Place, stats.Shift | None]) -> tuple[dict[_Place, float], int]:
-    """Each p-value, corrected for the number of tests, and that number."""
-    paired = [place for place, shift in shifts.items() if shift and place[1] is not None]
-    tasks = Counter(label for label, _ in paired)
-    # A pool of one task is the same test again, and must not be corrected for twice.
-    sole_task: dict[_Place, _Place] = {(label, None): (label, task) for label, task in paired if tasks[label] == 1}
-    tests = {place: shift for place, shift in shifts.items() if place not in sole_task}
-    adjusted = dict(zip(tests, stats.holm(list(tests.values())), strict=True))
-    adjusted |= {pool: adjusted[task] for pool, task in sole_task.items()}
-    return adjusted, sum(map(stats.testable, tests.values()))
+        total = _with_totals(pooled.result(model, test_type, label, None), by_task, info)
+        rows |= {RowId(model, label, row.task): row for row in (total, *by_task)}
+        tallies |= {RowId(model, label, task): tally for task, tally in (*of_tasks.items(), (None, pooled))}
+    of_accuracy = corrected({place: tally.shift() for place, tally in tallies.items()})
+    of_probability = corrected({place: tally.probability_shift() for place, tally in tallies.items()})
+    tables: dict[str, list[Result]] = {model: [] for model in sheets}
+    for place, row in rows.items():
+        row = _with_test(row, of_accuracy[place], rows.get(place._replace(test_type=REPEAT)))
+        tables[row.model].append(_with_probability_test(row, of_probability[place].p_adjusted))
+    return tables
 
 
 def _tallies(info: RunInfo, model: str, sheet: Sheet, test_type: TestType) -> dict[str, Tally]:
@@ -90,14 +83,14 @@ def _with_totals(pooled: Result, by_task: Sequence[Result], info: RunInfo) -> Re
     return pooled
 
 
-def _with_test(row: Result, p_adjusted: float, family: int, control: Result | None) -> Result:
+def _with_test(row: Result, test: Corrected, control: Result | None) -> Result:
     if not row.pairs:
         return row
-    if control and control.pairs and row.perturbed:
-        flips = (control.right_to_wrong or 0) + (control.wrong_to_right or 0)
-        row = replace(row, repeat_drop=control.drop, repeat_flip_rate=flips / control.pairs)
-    detectable = stats.detectable_drop(row.pairs, row.wrong_to_right or 0, family)
-    return replace(row, p_adjusted=p_adjusted, significant=p_adjusted < stats.ALPHA, detectable_drop=detectable)
+    if control and control.pairs:
+        row = replace(row, repeat_drop=control.drop, repeat_flip_rate=control.flip_rate)
+    detectable = stats.detectable_drop(row.pairs, row.wrong_to_right or 0, test.tests)
+    significant = test.p_adjusted < stats.ALPHA
+    return replace(row, p_adjusted=test.p_adjusted, significant=significant, detectable_drop=detectable)
 
 
 def _with_probability_test(row: Result, p_adjusted: float) -> Result:
