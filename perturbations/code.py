@@ -13,8 +13,9 @@ _COLUMNS = rf"{_COLUMN}(?:,\s*+{_COLUMN}){{0,50}}+"
 _SQL = "|".join((
     rf"(?i:select\s++(?:distinct |top \d++ )?{_NO_ARTICLE}{_COLUMNS}\s++from\s++{_NO_ARTICLE})",
     rf"(?i:insert into {_NAME} ?(?:\(|values|select)|update {_NAME}\s++set {_NAME} ?=|delete from {_NO_ARTICLE}\w)",
-    rf"(?i:(?:create|alter|drop|truncate) (?:table|view|index) (?!of |with |for |showing ){_NO_ARTICLE}\w)",
-    rf"(?i:with {_NAME} as ?\()|SELECT\s|(?:GROUP|ORDER) BY\s|WHERE {_NAME} ?(?:[=<>!]|I[SN]\b|LIKE\b)",
+    r"(?i:(?:create|alter|drop|truncate) (?:table|view|index) \w++(?: ?[(;]| (?:as|add|drop|on|not|exists)\b|$))",
+    rf"(?i:with {_NAME} as ?\()|SELECT\s|[A-Z]++ TABLE |(?:GROUP|ORDER) BY\s",
+    rf"WHERE {_NAME} ?(?:[=<>!]|I[SN]\b|LIKE\b)",
 ))  # fmt: skip
 _TOOLS = "git|sudo|docker|kubectl|npm|npx|pip3?|apt-get|conda|chmod|chown|mkdir|grep|awk|sed|ssh|wget|ls|cd|rm|mv|cp"
 _SHELL = "|".join((

@@ -1,7 +1,7 @@
 """The languages in which words can take a slip, and how to tell which one a text is in."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -75,6 +75,9 @@ class Language:
         lower, known = word.lower(), self.dictionary.words
         return lower in known or all(part in known or len(part) < 3 or part.isdigit() for part in parts(lower))
 
+    def knows_most(self, lowered: Sequence[str]) -> bool:
+        return 2 * sum(word in self.small_words or word in self.dictionary for word in lowered) >= len(lowered)
+
 
 ENGLISH = Language("en", "English")
 LANGUAGES = {
@@ -110,10 +113,9 @@ def guess_language(prose: str, expected: Language = ENGLISH) -> Language:
     long_words = [word for word in words if len(word) > 1]  # A single letter may be a label or a variable.
     signs = {each: sum(map(each.small_words.__contains__, long_words)) for each in (expected, *LANGUAGES.values())}
     likeliest = max(signs, key=signs.__getitem__)  # The expected one wins a tie.
-    if likeliest is not expected and signs[likeliest] >= 2:
+    if likeliest is not expected and signs[likeliest] >= 2 and likeliest.knows_most(long_words):
         return likeliest
-    if len(long_words) >= _FEWEST_TO_JUDGE and 5 * signs[expected] < len(long_words):
-        unknown = sum(word not in expected.dictionary for word in long_words)
-        if 2 * unknown > len(long_words):
-            return OTHER_LANGUAGE if likeliest is expected else likeliest
-    return expected
+    has_few_signs = len(long_words) >= _FEWEST_TO_JUDGE and 5 * signs[expected] < len(long_words)
+    if not has_few_signs or expected.knows_most(long_words):
+        return expected
+    return likeliest if likeliest.knows_most(long_words) else OTHER_LANGUAGE

@@ -28,7 +28,7 @@ def edits(text, name, seeds=40, **options):
     ("text", "expected"),
     [
         ("send Marlon left, not four steps", "send Marlon left steps"),
-        ("she met NASA and Odile in March", "she met and in"),
+        ("she met NASA, then Odile, during March", "she met then during"),
         ("if all doors are off", "doors are"),
         ("Pick it\nOptions:\n(A) the purple heron\n(B) seven stones", "Pick it purple heron stones"),
         ("Pick it\nOptions:\n(A) heron\n(B) stone", "Pick it"),
@@ -54,7 +54,7 @@ def test_quoted_prose_is_open_at_this_level_alone_and_only_where_nothing_else_ke
         ("left", "lefft", True),
         ("left", "lift", False),  # Another word.
         ("left", "lft", False),  # As near to "lift" and "loft".
-        ("purple", "purpel", True),
+        ("purple", "pruple", True),
         ("purple", "prupel", False),  # Two slips.
         ("purple", "burple", False),
         ("purple", "purp1e", False),
@@ -133,7 +133,7 @@ def test_off_never_becomes_of():
         ("it was chased", set()),
         ("they walked", set()),
         ("he bathed", set()),
-        ("Ann is reading a book", {"read"}),
+        ("Ann is holding a book", {"hold"}),
         ("the hen is eating", set()),
     ],
 )

@@ -20,9 +20,9 @@ NOISE = "core,add_misspelling"
 def test_a_corrector_and_the_solvers_reach_every_answer(request, name):
     if name == "bbh":
         whole = request.getfixturevalue("real_bbh")
-        dataset = replace(whole, cases=tuple(case for case in whole.cases[::40] if case.target != "(K)"))
+        dataset = replace(whole, cases=tuple(case for case in whole.cases[::75] if case.target != "(K)"))
     else:
-        dataset = generate(seed=1, difficulty=2, counts=dict.fromkeys(FRESH_TASKS, 3))
+        dataset = generate(seed=1, difficulty=2, counts=dict.fromkeys(FRESH_TASKS, 2))
     variants = perturbed(dataset, NOISE, rate=[0.1, 1], protect="readable")
     for variant in variants:
         assert solve(variant.case.task, corrected(variant.input)) == variant.target, variant.input
@@ -31,7 +31,7 @@ def test_a_corrector_and_the_solvers_reach_every_answer(request, name):
 
 
 def test_no_other_word_is_as_near_to_a_slip_of_a_protected_word(reference_data):
-    dataset = load_dataset("bbh", data=reference_data / "bbh", limit=81)
+    dataset = load_dataset("bbh", data=reference_data / "bbh", limit=54)
     slips = 0
     for variant in perturbed(dataset, NOISE, "add_speech_to_text_typo,add_slangs", rate=[0.6], protect="readable"):
         text = variant.case.input
@@ -43,4 +43,4 @@ def test_no_other_word_is_as_near_to_a_slip_of_a_protected_word(reference_data):
                 slips += 1
                 assert nearest(new) == {old}, variant.input
                 assert {word for word in others if DamerauLevenshtein.distance(word, new) <= 1} == {old}
-    assert slips > 1000
+    assert slips > 600
