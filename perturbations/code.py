@@ -33,7 +33,7 @@ _PROGRAM = "|".join((
 _OPERAND = rf"(?:{_NAME}|\d[\d.]*+)"
 
 # Code that starts in a known way and runs to the end of its sentence.
-_STATEMENT = re.compile(rf"(?<![\w.-])(?:{_SQL}|{_SHELL}|{_PROGRAM}){_REST}")
+_STATEMENT = re.compile(rf"(?<![\w./*-])(?:{_SQL}|{_SHELL}|{_PROGRAM}){_REST}")
 # Code that shows where it ends.
 _EXPRESSION = re.compile(
     r"```[\s\S]*?(?:```|\Z)|`[^`\n]+`"

@@ -7,7 +7,8 @@ from functools import cached_property
 from itertools import chain
 
 from perturbations.dictionary import Dictionary, listed_words
-from perturbations.words import PLAIN_LENGTHS, SMALL_WORDS, dictionary, parts, sections
+from perturbations.protection import Reason
+from perturbations.words import PLAIN_LENGTHS, SMALL_WORDS, dictionary, parts, reasons_to_keep, sections
 
 _LETTERS = re.compile(r"[^\W\d_]+")
 _NOT_LATIN = re.compile(r"[^\0-\u024f\u1e00-\u1eff]")
@@ -49,7 +50,9 @@ class Language:
         return str.maketrans(pairs[::2] + pairs[1::2], pairs[1::2] + pairs[::2])
 
     def keeps(self, lower: str) -> bool:
-        """Whether a word is one of its numbers, negations, times or units. English has finer classes of its own."""
+        """Whether a word is one of its numbers, negations, times or units."""
+        if self.code == "en":
+            return bool(reasons_to_keep(lower) & (Reason.NUMBER | Reason.NEGATION))
         return any(map(self._kept.fullmatch, parts(lower)))
 
     def asks_about_wording(self, words: Iterable[str]) -> bool:
@@ -112,10 +115,12 @@ def guess_language(prose: str, expected: Language = ENGLISH) -> Language:
         return OTHER_LANGUAGE
     long_words = [word for word in words if len(word) > 1]  # A single letter may be a label or a variable.
     signs = {each: sum(map(each.small_words.__contains__, long_words)) for each in (expected, *LANGUAGES.values())}
+    has_few_signs = 5 * signs[expected] < len(long_words)
+    if has_few_signs:  # Numbers and negations are signs too, but slower to find.
+        signs = {each: sum(word in each.small_words or each.keeps(word) for word in long_words) for each in signs}
     likeliest = max(signs, key=signs.__getitem__)  # The expected one wins a tie.
     if likeliest is not expected and signs[likeliest] >= 2 and likeliest.knows_most(long_words):
         return likeliest
-    has_few_signs = len(long_words) >= _FEWEST_TO_JUDGE and 5 * signs[expected] < len(long_words)
-    if not has_few_signs or expected.knows_most(long_words):
+    if not has_few_signs or len(long_words) < _FEWEST_TO_JUDGE or expected.knows_most(long_words):
         return expected
     return likeliest if likeliest.knows_most(long_words) else OTHER_LANGUAGE

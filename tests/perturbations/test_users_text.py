@@ -101,6 +101,8 @@ def test_each_language_is_told_from_english_and_has_its_numbers_and_negations(co
         ("Ile nóg ma pająk, który siedzi na ścianie?", "another language"),
         ("Is metoprolol or bisoprolol more cardioselective?", "English"),
         ("Who painted Les Demoiselles d'Avignon in the studio?", "English"),
+        ("Anna hat sieben Äpfel.", "German"),
+        ("Juan tiene siete manzanas y come dos.", "Spanish"),
         ("12 + 7 = ?", "English"),
     ],
 )
