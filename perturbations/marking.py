@@ -76,12 +76,12 @@ class Marking:
         phrases = list(regions.found(protection.key_phrases, text))
         self._quoted = list(regions.found(protection.quoted_prose, text))
         code = find_code(text) if protection.unvetted else []
-        kept = {word.lower() for word in keep} | self._mentioned_in(code)  # A variable keeps its name in the prose too.
+        kept = self._mentioned_in(code).union(map(str.lower, keep))  # A variable keeps its name in the prose too.
         self._mark_words(self._mentioned_in(options + phrases), kept)
         self._mark(phrases, Reason.KEY_WORD)
         self._mark(self._payload(code), Reason.PAYLOAD)
-        self._mark((match.span() for match in _SIGN.finditer(text)), Reason.NUMBER)
-        self._mark((match.span() for match in LINE_BREAK.finditer(text)), Reason.LINE_BREAK)
+        self._mark(map(re.Match.span, _SIGN.finditer(text)), Reason.NUMBER)
+        self._mark(map(re.Match.span, LINE_BREAK.finditer(text)), Reason.LINE_BREAK)
         self._marks_within_prose = self.marks.copy()
         self._mark(options, Reason.OPTIONS)
         self._mark(self._quoted, Reason.PAYLOAD)

@@ -72,16 +72,17 @@ def _reasons_by_meaning(lower: str) -> int:
     return reasons
 
 
+@lru_cache(maxsize=1 << 15)
 def reasons_to_keep(word: str) -> int:
     """Why no text should lose this word. A capital counts as a name until its place shows otherwise."""
     reasons = _reasons_by_meaning(word.lower())
-    if any(character.isnumeric() for character in word):
-        reasons |= Reason.NUMBER
-    elif any(mark in word for mark in "._/@"):
-        reasons |= Reason.PAYLOAD
+    if any(map(str.isnumeric, word)):
+        reasons |= int(Reason.NUMBER)
+    elif any(map(word.__contains__, "._/@")):
+        reasons |= int(Reason.PAYLOAD)
     if word not in ("a", "I") and (word != word.lower() or (len(word) == 1 and word.isalpha())):
-        reasons |= Reason.NAME
-    return int(reasons)
+        reasons |= int(Reason.NAME)
+    return reasons
 
 
 @lru_cache(maxsize=1 << 16)
