@@ -99,20 +99,17 @@ def _rules() -> dict[str, list[tuple[re.Pattern[str], list[str]]]]:
 
 def _without_ending(passage: Passage, word: Word) -> Edit | None:
     text, marking = word.text, passage.marking
-    if text in SMALL_WORDS or not passage.marking.language.knows(text):
+    if text in SMALL_WORDS or text.endswith("ss") or not passage.marking.language.knows(text):
         return None
     i = marking.touching(word.start, word.start)[-1]
     before = marking.lowered[i - 1] if i and marking.gaps[i] == " " else ""
     after = marking.lowered[i + 1] if marking.gaps[i + 1] == " " and i + 1 < len(marking.words) else ""
-    if text.endswith("ing"):
-        stem, is_spare = text[:-3], after in _OPENS_AN_OBJECT and before not in SMALL_WORDS - {"is", "was", "are"}
-    elif text.endswith("ed"):
-        stem, is_spare = text[:-2], before in _HAVE or before in _HE_OR_SHE
+    if text.endswith("ing"):  # Not after "was": "was give the book" could stand for "was given the book".
+        stem, is_spare = text[:-3], after in _OPENS_AN_OBJECT and before.isalpha() and before not in SMALL_WORDS
+    elif text.endswith("ed"):  # Anywhere else it carries the tense.
+        stem, is_spare = text[:-2], before in _HAVE
     else:
-        stem, is_spare = (
-            text[:-1],
-            not text.endswith("ss") and (before in _HE_OR_SHE or bool(_COUNTS.fullmatch(before))),
-        )
+        stem, is_spare = text[:-1], before in _HE_OR_SHE or bool(_COUNTS.fullmatch(before))
     # With two readings, as "bath" and "bathe" for "bathed", it is not clear what the word is without its ending.
     stems = [each for each in ((stem,) if text.endswith("s") else (stem, f"{stem}e")) if each in dictionary()]
     if is_spare and len(stems) == 1 and len(stems[0]) >= _SHORTEST_STEM:

@@ -2,7 +2,6 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
 from collections.abc import Iterable
 from copy import copy
 from functools import cache, cached_property, lru_cache, partial
@@ -16,8 +15,8 @@ from perturbations.instruction import Run, shared_words
 from perturbations.languages import ENGLISH
 from perturbations.marking import LINE_BREAK, Marking
 from perturbations.protection import LEVELS, Level, Protection, Reason
-from perturbations.reading import Reader, slippable
-from perturbations.words import WORD, Word, is_harmless_slip, is_plain, reasons_not_to_create
+from perturbations.reading import LenientReader, Reader, slippable
+from perturbations.words import WORD, Word, reasons_not_to_create
 
 _MAY_BE_MISSPELLED = int(Reason.NAME | Reason.KEY_WORD)  # At the readable and payload levels.
 # "off" can be the state that an answer turns on. The strict level's questions must not change.
@@ -151,6 +150,8 @@ class Passage:
     def misspelled(self, word: Word, new: str, kind: str, rivals: tuple[str, ...]) -> Edit | None:
         """The edit to a spelling that the dictionary has passed, if this text allows it. Faster than `allows`."""
         old, start, end = word
+        if not new.isalnum():  # A user's table of glyphs may hold marks, which need the whole check.
+            return Edit(start, end, new, kind)
         if self._closed.find(1, start, end) >= 0 or self.reader.confuses(new, old, rivals):
             return None
         edit = tuple.__new__(Edit, (start, end, new, kind))  # Twice as fast as Edit().
@@ -227,23 +228,11 @@ class Passage:
         return False
 
     def _still_reads_as(self, new: str, old: str) -> bool:
-        """One slip away from the original, and from no other word that matters here."""
-        if self.level == "readable":
-            return self.reader.restores(new, old)
-        new, old = new.lower(), old.lower()
-        if not (is_plain(old) and re.fullmatch(r"\w{3,40}", new) and new[0] == old[0] and is_harmless_slip(new)):
-            return False
-        shortenings = _shortenings(new)
-        rivals = {word for form in shortenings for word in self._by_shortening.get(form, ())}
-        return not shortenings.isdisjoint(_shortenings(old)) and rivals <= {old}
+        return (self.reader if self.level == "readable" else self._lenient_reader).restores(new, old)
 
     @cached_property
-    def _by_shortening(self) -> dict[str, list[str]]:
-        index = defaultdict(list)
-        for word in self.marking.protected_words:
-            for form in _shortenings(word[:41]):
-                index[form].append(word)
-        return index
+    def _lenient_reader(self) -> LenientReader:
+        return LenientReader(self.marking)
 
 
 @lru_cache(maxsize=1 << 15)
@@ -256,11 +245,6 @@ def _pieces(text: str) -> tuple[tuple[str, int], ...]:
         *((mark, int(Reason.PAYLOAD)) for mark in _STRUCTURE.findall(text)),
         *((mark, int(Reason.LINE_BREAK)) for mark in LINE_BREAK.findall(text)),
     )
-
-
-def _shortenings(word: str) -> set[str]:
-    """Two words that are one slip apart share one of these."""
-    return {word[:i] + word[i + 1 :] for i in range(len(word) + 1)}
 
 
 def editable_words(text: str, protection: Protection | None = None, level: Level = "strict") -> list[Word]:

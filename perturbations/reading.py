@@ -1,11 +1,13 @@
 """How a reader would take a misspelled word of one text. The readable level rests on this."""
 
+import re
+from collections import defaultdict
 from functools import cache, lru_cache
 
 from perturbations.dictionary import is_within_one_slip
 from perturbations.languages import Language
 from perturbations.marking import Marking
-from perturbations.words import is_harmless_slip, parts, reasons_not_to_create
+from perturbations.words import is_harmless_slip, is_plain, parts, reasons_not_to_create
 
 _REMEMBERED_WORDS = 50_000
 
@@ -95,3 +97,26 @@ def _unlisted_forms(word: str, language: Language) -> frozenset[str]:
     return (
         frozenset(form for form in (word, *parts(word)) if len(form) > 1 and form.islower()) - language.dictionary.words
     )
+
+
+class LenientReader:
+    """The payload level's rule, under which only the text's protected words count as rivals."""
+
+    def __init__(self, marking: Marking) -> None:
+        self._by_shortening = defaultdict(list)
+        for word in marking.protected_words:
+            for form in _shortenings(word[:41]):
+                self._by_shortening[form].append(word)
+
+    def restores(self, new: str, old: str) -> bool:
+        new, old = new.lower(), old.lower()
+        if not (is_plain(old) and re.fullmatch(r"\w{3,40}", new) and new[0] == old[0] and is_harmless_slip(new)):
+            return False
+        shortenings = _shortenings(new)
+        rivals = {word for form in shortenings for word in self._by_shortening.get(form, ())}
+        return not shortenings.isdisjoint(_shortenings(old)) and rivals <= {old}
+
+
+def _shortenings(word: str) -> set[str]:
+    """Two words that are one slip apart share one of these."""
+    return {word[:i] + word[i + 1 :] for i in range(len(word) + 1)}

@@ -67,9 +67,8 @@ class Misreadings(FromLexicon):
     @cached_property
     def _harmless(self) -> Callable[[str], list[Candidate]]:
         def harmless(word: str) -> list[Candidate]:
-            return (
-                [each for each in _misread(word, self.lexicon) if is_harmless_slip(each[0])] if is_plain(word) else []
-            )
+            misreadings = _misread(word, self.lexicon) if is_plain(word) else []
+            return [(new, kind) for new, kind in misreadings if is_harmless_slip(new)]
 
         return _remembered(harmless)
 

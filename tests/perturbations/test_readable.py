@@ -131,9 +131,10 @@ def test_off_never_becomes_of():
         ("she walks", {"walk"}),
         ("it has finished", {"finish"}),
         ("it was chased", set()),
-        ("they walked", set()),
-        ("he bathed", set()),
-        ("Ann is holding a book", {"hold"}),
+        ("she walked", set()),
+        ("he has bathed", set()),
+        ("we saw Ann holding a book", {"hold"}),
+        ("Ann was handing the book over", set()),
         ("the hen is eating", set()),
     ],
 )
