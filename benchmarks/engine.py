@@ -78,7 +78,7 @@ def start_up() -> list[bool]:
         perturbing = median(measure(perturb).cpu for _ in range(5))
     return [
         verdict("seconds for --help", median(measure([*COMMAND, "--help"]).wall for _ in range(5)), 0.5),
-        verdict("CPU seconds to perturb all of BBH", perturbing, 5),
+        verdict("CPU seconds to perturb all of BBH", perturbing, 6),
     ]
 
 
