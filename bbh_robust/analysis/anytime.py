@@ -54,6 +54,10 @@ class Sample(NamedTuple):
         """The chance that this ever lies below the true mean is at most `error`."""
         return self.high - _lowest(self._mirrored(), error) * (self.high - self.low)
 
+    def exceeds(self, limit: float, error: float) -> bool:
+        """Whether the lowest mean lies above this limit. It is quicker than finding that mean."""
+        return _wealth(self.counts, max((limit - self.low) / (self.high - self.low), 2**-_HALVINGS)) * error >= 1
+
     def interval(self, error: float) -> tuple[float, float]:
         return self.lowest(error / 2), self.highest(error / 2)
 

@@ -34,13 +34,14 @@ class Contest:
 def contest(scores: Scores, margin: float) -> Contest:
     """Each pair is compared on the cases that both have, so a beaten arm need not be asked again."""
     arms = list(scores)
-    pairs = list(combinations(arms, 2))
-    error = stats.ALPHA / len(pairs)  # Any pair might be the one that looks different by luck.
+    error = stats.ALPHA / (len(arms) * (len(arms) - 1))  # Any arm might seem to beat any other by luck.
     beaten = set()
-    for first, second in pairs:
-        low, high = Sample.of(differences(scores[first], scores[second])).interval(error)
-        if low > 0 or high < 0:
-            beaten.add(second if low > 0 else first)
+    for first, second in combinations(arms, 2):
+        lead = Sample.of(differences(scores[first], scores[second]))
+        if lead.exceeds(0, error):
+            beaten.add(second)
+        elif lead.negated().exceeds(0, error):
+            beaten.add(first)
     unbeaten = [arm for arm in arms if arm not in beaten] or arms  # Arms with different cases can beat in a circle.
     leader = max(unbeaten, key=lambda arm: fmean(scores[arm].values()) if scores[arm] else -1)
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from bbh_robust.analysis import anytime
 from bbh_robust.analysis.contest import DEFAULT_MARGIN, Contest, contest, contest_sheets, own_scores, sheets_by_arm
 from bbh_robust.analysis.gate import Check, Gate, GateOutcome, apply_gate
+from bbh_robust.analysis.outcomes import is_messy
 from bbh_robust.analysis.sequential_gate import CheckState, check_states, undecided
 from bbh_robust.analysis.support import BASELINE_MARGIN
 from bbh_robust.analysis.table import labelled_test_types, result_tables
@@ -45,7 +46,7 @@ def decide(info: RunInfo, verdicts: Sequence[Verdict], gate: Gate | None) -> Dec
 def _decide_contest(info: RunInfo, verdicts: Sequence[Verdict]) -> Decision:
     sheets = contest_sheets(info, verdicts)
     found = contest(own_scores(info, sheets), info.spec.gate.margin or DEFAULT_MARGIN)
-    test_types = labelled_test_types(info, sheets.values()) if found.unsettled else ()
+    test_types = [AS_WRITTEN, *filter(is_messy, labelled_test_types(info, sheets.values()))] if found.unsettled else []
     needs = frozenset(Need(arm, test_type) for arm in found.unbeaten for test_type in test_types)
     return Decision(not (found.unsettled or info.partial), needs, contest=found)
 
@@ -57,19 +58,21 @@ def _decide_gate(info: RunInfo, verdicts: Sequence[Verdict], gate: Gate) -> Deci
         found = [each for each in found if not _is_of_a_task(each.check)]
         found += [each for each in later if _is_of_a_task(each.check)]
     has_failed = any(not (each.check.passed or each.is_open) for each in found)
-    if info.partial or has_failed:
-        # A run that was cut off stopped within a round, where going on would not have looked, so it fails nothing.
-        checks = [
-            each.check if each.check.passed or not (info.partial or each.is_open) else undecided(each.check)
-            for each in found
-        ]
-    else:
-        checks = [each.check for each in found]
-    if info.partial and all(check.passed for check in checks):
-        checks = list(map(undecided, checks))
-    outcome = GateOutcome(tuple(checks), outcome.differences)
+    outcome = GateOutcome(_checks(found, has_failed, bool(info.partial)), outcome.differences)
     needs = frozenset(() if has_failed else _needs(info, verdicts, gate, found))
-    return Decision(outcome.passed or any(not (check.passed or check.undecided) for check in checks), needs, outcome)
+    decided = outcome.passed or any(not (check.passed or check.undecided) for check in outcome.checks)
+    return Decision(decided, needs, outcome)
+
+
+def _checks(found: Sequence[CheckState], has_failed: bool, is_partial: bool) -> tuple[Check, ...]:
+    """The checks as they stand if the run ends here."""
+    if is_partial:
+        # It was cut off within a round, where going on would not have looked. So the gate gives no verdict either way.
+        all_passed = all(each.check.passed for each in found)
+        return tuple(each.check if each.check.passed and not all_passed else undecided(each.check) for each in found)
+    if has_failed:  # The open checks were not given the cases that they needed, so they are not to blame.
+        return tuple(undecided(each.check) if each.is_open else each.check for each in found)
+    return tuple(each.check for each in found)
 
 
 def _states(info: RunInfo, verdicts: Sequence[Verdict], gate: Gate) -> tuple[GateOutcome, list[CheckState]]:

@@ -35,9 +35,9 @@ def held_to_limit(sample: Sample, limit: float, checks: int) -> bool | None:
     A gate passes only if all its checks do, so each may err as often as the gate may. It fails if any one does, so
     they share that error.
     """
-    if sample.highest(stats.ALPHA) <= limit:
+    if limit >= sample.high or sample.negated().exceeds(-limit, stats.ALPHA):
         return True
-    return False if sample.lowest(stats.ALPHA / checks) > limit else None
+    return False if sample.exceeds(limit, stats.ALPHA / checks) else None
 
 
 def check_states(

@@ -83,6 +83,7 @@ class Engine:
             if job.missing and not (asker.health.worked or asker.model.is_local):
                 self._deal([(asker, job.take(before=job.missing[0] + 1))], advance)
         local = list(dict.fromkeys(asker for asker, job in work if asker.model.is_local and job.missing))
+        local.sort(key=lambda asker: asker is not self._loaded)  # One may still be in memory from an earlier call.
         if not local:
             self._deal(work, advance)
         # Only one local model is in memory at a time, so several take turns in rounds.

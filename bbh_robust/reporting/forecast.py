@@ -22,7 +22,7 @@ def render_forecast(forecast: Forecast, *, color: bool, width: int = 80) -> str:
         notes.append(f"The cost of {listed(unpriced)} is unknown. Give --price IN,OUT.")
     if total.judge_calls:
         notes.append(f"The judge takes up to {counted(total.judge_calls, 'call')} more, which no cost here includes.")
-    opening = [_total(total, len(forecast)), *(_purchase(forecast.purchase) if forecast.purchase else ())]
+    opening = [_total(total, len(forecast)), *(_purchase(forecast.purchase, total) if forecast.purchase else ())]
     if forecast.may_stop_early:
         opening.append("These figures are for all cases. --until-decided usually stops far sooner.")
     if forecast.searches and total.calls:
@@ -40,8 +40,10 @@ def _total(total: Estimate, arms: int) -> str:
     return f"This run would make {calls}" + ("." if total.cost is None else f", for about {dollars(total.cost)}.")
 
 
-def _purchase(purchase: Purchase) -> list[str]:
+def _purchase(purchase: Purchase, total: Estimate) -> list[str]:
     budget, drop = f"--max-cost {dollars(purchase.dollars)}", purchase.detectable_drop
+    if not total.cost:
+        return []
     if not purchase.limit:
         return [f"{budget} does not buy one whole case."]
     if not purchase.covers_the_run:

@@ -6,9 +6,8 @@ from collections.abc import Iterable
 from bbh_robust.core.records import Case
 from perturbations.randomness import seeded
 
-FIRST_ROUND = 32
-_SMALLEST_ROUND = 16  # With their variants, these keep the default 16 connections busy.
-_GROWTH = 0.05  # So a run goes at most a twentieth past the case at which it could have stopped.
+_SMALLEST_ROUND = 32  # Cases. Each round waits for its slowest reply, so smaller ones would leave connections idle.
+_GROWTH = 0.05  # Larger rounds would carry a long run further past the case at which it could have stopped.
 
 
 def asking_order(cases: Iterable[Case], seed: int) -> list[Case]:
@@ -27,4 +26,4 @@ def asking_order(cases: Iterable[Case], seed: int) -> list[Case]:
 
 def round_size(cases_so_far: int) -> int:
     """How many cases to ask before the next look. It depends on nothing that differs between two tries of one run."""
-    return max(_SMALLEST_ROUND, int(cases_so_far * _GROWTH)) if cases_so_far else FIRST_ROUND
+    return max(_SMALLEST_ROUND, int(cases_so_far * _GROWTH))

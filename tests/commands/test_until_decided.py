@@ -94,7 +94,7 @@ def test_what_has_passed_is_asked_no_more():
     report = bbh_robust.run(model=[model(), model("other")], **options)
     counts = Counter((line["model"], line["perturbation"]) for line in report.cases())
     assert exit_code(report) == 0
-    assert counts["other", "original"] == counts["m", "add_typo"] <= 48 < 150 < counts["m", "add_ocr_typo"]
+    assert counts["other", "original"] == counts["m", "add_typo"] <= 64 < 150 < counts["m", "add_ocr_typo"]
 
 
 def test_a_task_that_is_asked_further_does_not_sway_the_pooled_check():
