@@ -48,7 +48,8 @@ class Place:
 
 def standings(sheets: Mapping[str, Sheet], results: Iterable[Result], usage: Mapping[str, Usage]) -> tuple[Place, ...]:
     """The arms, the best on messy input first. Where no two have messy input, the best as written comes first."""
-    as_written, messy = _in_order(_shared(_as_written_scores(sheets))), _in_order(messy_scores(sheets))
+    as_written = _in_order(_shared(_as_written_scores(sheets)))
+    messy = _in_order(messy_scores({arm: sheets[arm] for arm in as_written}))  # Equal scores keep that order.
     order = messy if sum(score.n > 0 for score in messy.values()) >= min(2, len(sheets)) else as_written
     at_chance = _at_chance(results)
     return tuple(

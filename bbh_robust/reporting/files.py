@@ -78,7 +78,11 @@ def summary_json(summary: Summary) -> str:
 
 def summary_csv(summary: Summary) -> str:
     """Every line carries the signature and the notices, so that lines of several runs can be pasted together."""
-    provenance = {"notices": " ".join(summary.notices), "signature": signature_line(summary.info.signature)}
+    provenance = {
+        "gate": summary.gate.verdict if summary.gate else "",
+        "notices": " ".join(summary.notices),
+        "signature": signature_line(summary.info.signature),
+    }
     arms = {arm.label: {f"arm_{name}": part for name, part in arm.described().items()} for arm in summary.arms}
     lines = [flat_result(row) | arms.get(row.model, {}) | provenance for row in summary.results] or [dict(provenance)]
     output = io.StringIO()

@@ -96,9 +96,7 @@ def gate_lines(gate: GateResult, most: int) -> list[str]:
     checks = gate.failures or [check for check in gate.checks if check.supported is False]
     by_model: dict[str | None, list[str]] = {}
     for group in _alike(checks):
-        test_types = listed([check.test_type for check in group if check.test_type])
-        subject = ", ".join(filter(None, (group[0].model, test_types, group[0].task))) or group[0].subject
-        by_model.setdefault(group[0].model, []).append(f"{subject}: {group[0].detail}.")
+        by_model.setdefault(group[0].model, []).append(f"{_subject(group)}: {group[0].detail}.")
     in_turn = filter(None, chain.from_iterable(zip_longest(*by_model.values())))
     kept = set(islice(in_turn, max(most, len(by_model))))
     lines = [line for own in by_model.values() for line in own]
@@ -114,6 +112,14 @@ def _alike(checks: Sequence[GateCheck]) -> list[list[GateCheck]]:
     for check in checks:
         groups.setdefault((check.model, check.task, check.detail), []).append(check)
     return list(groups.values())
+
+
+def _subject(group: Sequence[GateCheck]) -> str:
+    """Such as "my-model under add_typo and uppercase on navigate"."""
+    subject = group[0].model or "The run"
+    if test_types := listed([check.test_type for check in group if check.test_type]):
+        subject += f" under {test_types}"
+    return f"{subject} on {group[0].task}" if group[0].task else subject
 
 
 def _verdict(checks: Sequence[GateCheck], info: RunInfo) -> str:

@@ -67,13 +67,16 @@ def table(places: Sequence[Place], scores: Sequence[Score]) -> list[Table]:
         return []
     messy, compared = on_messy_input(places), places[0].difference is not None
     number, kept = numbers(places), {score.model: score.pass_rate for score in scores}
-    notes = ["On the cases that all have. * marks a model that is significantly behind the leader."]
+    cases = counted(places[0].n_as_written, "case") + " that all have"
+    if messy and places[0].n_messy != places[0].n_as_written:
+        cases += f"; {places[0].n_messy:,} have messy input"
+    notes = [f"On the {cases}. * marks a model that is significantly behind the leader."]
     if len({(place.n_messy, place.n_as_written) for place in places if place.difference is not None}) > 1:
         notes = ["Each on its own cases, and against the leader on those that both have. * marks a beaten model."]
     if not compared:
         notes = ["Each on its own cases: they can be compared only in pairs that share some."]
     if kept:
-        notes.append("Kept: the pass rate on messy input, of the cases that all above chance got right as written.")
+        notes.append("Kept: the messy pass rate on the cases that every model above chance got right as written.")
     return tabulate(
         f"Standings, the best {'on messy input' if messy else 'as written'} first" if compared else "Standings",
         places,

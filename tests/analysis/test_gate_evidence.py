@@ -141,7 +141,7 @@ def test_every_failing_arm_is_named_however_many_checks_fail():
             verdicts += marks("".join(rng.choices("01", k=30)), test_type, model=model)
     summary = summarize(run_info(), verdicts, Gate((GateRule(max_drop=0.05),)))
     assert summary.gate.verdict.endswith("for a, b, c, d, e, f, g, h, i, j, k, l, n, o and p.")
-    assert "".join(re.findall(r"(?m)^- (\w),", render_terminal(summary, color=False))) == "abcdefghijklnop"
+    assert "".join(re.findall(r"(?m)^- (\w) under", render_terminal(summary, color=False))) == "abcdefghijklnop"
 
 
 def test_a_failed_gate_opens_every_report_with_its_limit_and_cause(server, in_tmp):
@@ -153,6 +153,7 @@ def test_a_failed_gate_opens_every_report_with_its_limit_and_cause(server, in_tm
     files = {path.name: path.read_text(encoding="utf-8") for path in (in_tmp / "run").iterdir() if path.stat().st_size}
     assert json.loads(files["report.json"])["headline"][0] == opening
     assert files["report.md"].split("\n\n")[1].startswith(f"**{opening}**")
+    assert f'"{opening}"' in files["report.csv"].splitlines()[1]
     assert f"<h1>{opening}</h1>" in files["report.html"]
     assert "one answer throughout" in ElementTree.fromstring(files["junit.xml"]).find(".//testcase")[0].text
     with pytest.raises(AssertionError, match=f"^{opening}"):
