@@ -18,9 +18,9 @@ from perturbations.words import Word, is_harmless_slip, is_plain
 _LONGEST_RUN = 3  # Of glyphs that are misread together.
 _STRAY = "stray mark"
 _SHARE_OF_MARKS = 0.4  # Of a real scanner's errors.
-# Tesseract also adds full stops, commas and colons after words, but those could part a sentence in a new place.
-_BEFORE_A_WORD = "‘‘‘‘“'."
-_AFTER_A_WORD = "’’’”'"
+# Tesseract also adds full stops, commas and straight quotes, but those could part a sentence or open a quotation.
+_BEFORE_A_WORD = "‘‘‘“"
+_AFTER_A_WORD = "’’’”"
 _NEXT_WORD = re.compile(r" [^\W\d]")
 _remembered = lru_cache(maxsize=1 << 13)
 
