@@ -19,6 +19,12 @@ class Dataset:
     notices: tuple[str, ...] = ()  # What every report must say about these cases.
     task_sizes: Mapping[str, int] = field(default_factory=dict)  # Before any limit, and with defective cases.
     origin: str | None = None  # Completes "the cases ...", where the name says too little.
+    reading: str = ""  # How a user's files were understood, in a line or two.
+    long_answers: Mapping[str, str] = field(default_factory=dict)  # By task, why its targets cannot be matched as text.
+
+    @property
+    def has_targets(self) -> bool:
+        return any(case.target for case in self.cases)
 
     @property
     def report_notices(self) -> tuple[str, ...]:

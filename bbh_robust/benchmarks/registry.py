@@ -31,7 +31,7 @@ def find_benchmark(name: str) -> Benchmark:
 
 def list_tasks(questions: Questions) -> Mapping[str, Task]:
     """The tasks that a benchmark has under these options. Nothing is downloaded."""
-    benchmark = find_benchmark(questions.dataset or BBH.name)
+    benchmark = find_benchmark(str(questions.dataset or BBH.name))
     _check_own_options(questions, benchmark.name)
     return benchmark.tasks_for(questions)
 
@@ -39,16 +39,16 @@ def list_tasks(questions: Questions) -> Mapping[str, Task]:
 def load_dataset(questions: Questions, *, progress: bool = True) -> Dataset:
     """The chosen tasks and cases of a benchmark, which is downloaded on first need, or of the user's own files."""
     name = questions.dataset or BBH.name
-    if benchmark := BENCHMARKS.get(name):
+    if isinstance(name, str) and (benchmark := BENCHMARKS.get(name)):
         named = select_tasks(list_tasks(questions), questions.task, _listing_command(questions))
         dataset = benchmark.load(questions, named, progress)
         chosen = list(dataset.tasks)
     else:
         from bbh_robust.benchmarks.user_files.loading import load_user_files  # Most runs need none of its readers.
 
-        path = _user_path(name)
+        source = _user_path(name) if isinstance(name, str) else name
         _check_own_options(questions, "FILE")
-        dataset = load_user_files(path, questions, PUBLISHED_TASKS)
+        dataset = load_user_files(source, questions, PUBLISHED_TASKS)
         chosen = select_tasks(dataset.tasks, questions.task)
     return select_cases(dataset, chosen, questions.limit, questions.exclude_defects)
 
@@ -90,7 +90,7 @@ def _user_path(name: str) -> Path:
 def _check_own_options(questions: Questions, chosen: str) -> None:
     """An option that belongs to another dataset is a sign that the user meant that one."""
     options = {name: each.options for name, each in BENCHMARKS.items()} | {"FILE": FileOptions.model_fields}
-    for option in questions.model_dump(exclude_defaults=True):
+    for option in questions.model_dump(exclude={"dataset"}, exclude_defaults=True):
         readers = [name for name in options if option in options[name]]
         if not readers or chosen in readers:
             continue

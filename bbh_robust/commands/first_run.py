@@ -40,7 +40,7 @@ def with_first_run_defaults(settings: Settings, test_types: int) -> Settings:
         settings = settings.replace(dataset="fresh")
     if settings.dataset == "fresh" and settings.difficulty is None and not settings.task:
         settings = settings.replace(difficulty=EASY)
-    if not settings.task and (preferred := TASKS.get(settings.dataset or "bbh")):
+    if not settings.task and (preferred := TASKS.get(str(settings.dataset or "bbh"))):
         at_hand = _sample(settings).tasks  # A local copy, or another difficulty, may lack them.
         settings = settings.replace(task=tuple(name for name in preferred if name in at_hand))
     return settings if settings.limit else settings.replace(limit=_cases_that_fit(settings, test_types))

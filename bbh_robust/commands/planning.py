@@ -12,11 +12,12 @@ from bbh_robust.commands.inheriting import with_inherited_level
 from bbh_robust.core.errors import DatasetUnavailableError, UsageError
 from bbh_robust.core.progress import Progress, warn
 from bbh_robust.core.records import TestType
+from bbh_robust.core.tasks import AnswerKind
 from bbh_robust.reporting.wording import counted, printable
 from bbh_robust.runs.shards import share_of
 from bbh_robust.settings.labels import check_reference
 from bbh_robust.settings.options import DEFAULT_MODEL, Execution, Settings
-from bbh_robust.settings.resolving import part_of, resolve
+from bbh_robust.settings.resolving import part_of, resolve, with_expectation
 from bbh_robust.settings.spec import Arm, Questions, RunSpec
 from bbh_robust.suite.build import Suite, build_suite
 from bbh_robust.suite.languages import language_notices
@@ -74,6 +75,7 @@ def plan(settings: Settings) -> Plan:
     combinations, rates = _combinations(questions), _rates(questions)
     test_types = _test_types(combinations, rates)
     dataset = load_dataset(questions, progress=not execution.quiet)
+    _say_how_it_was_read(dataset, execution)
     default_style = _default_style(spec, dataset, has_model=bool(settings.named_models))
     spec = _with_search_budgets(spec, combinations)
     spec = with_dataset(spec, dataset).with_questions(
@@ -101,9 +103,25 @@ def _with_inapplicable(arms: Iterable[Arm], suite: Suite) -> Iterator[Arm]:
 
 def with_dataset(spec: RunSpec, dataset: Dataset) -> RunSpec:
     kinds = {} if dataset.name in BENCHMARKS else {name: task.kind.value for name, task in dataset.tasks.items()}
-    return spec.with_questions(
-        benchmark=dataset.name, revision=dataset.revision, tasks=tuple(dataset.tasks), answer_kinds=kinds
+    if spec.grading.metric[:1] in (("exact",), ("string",)):  # Other metrics can make sense of a long target.
+        for task in (task for task in dataset.tasks if task in dataset.long_answers):
+            raise UsageError(dataset.long_answers[task])
+    spec = spec.with_questions(
+        benchmark=dataset.name,
+        revision=dataset.revision,
+        tasks=tuple(dataset.tasks),
+        answer_kinds=kinds,
+        has_targets=dataset.has_targets,
     )
+    return with_expectation(spec)
+
+
+def _say_how_it_was_read(dataset: Dataset, execution: Execution) -> None:
+    """Of a user's own files, so that a misreading can be seen before it is paid for."""
+    for line in dataset.reading.splitlines():
+        Progress(quiet=execution.quiet).say(printable(line))
+    for notice in dataset.notices if dataset.reading else ():
+        warn(printable(notice))
 
 
 def _with_search_budgets(spec: RunSpec, combinations: Sequence[Combination]) -> RunSpec:
@@ -156,6 +174,8 @@ def _warn_of_idle_options(settings: Settings, spec: RunSpec) -> None:
         warn("--search-budget has no effect without --perturb worst_case.")
     if settings.variants > 1 and spec.questions.search_budgets:
         warn("--variants has no effect on worst_case, which gives each case one variant. Use --search-budget.")
+    if settings.prompt and AnswerKind.REPLY in spec.questions.answer_kinds.values():
+        warn("--prompt has no effect on open prompts, which are sent as they are, unless --answer-kind is text.")
     for name in settings.lexicons:
         if parse_test_type(name).perturbation not in spec.questions.lexicon_digests:
             warn(f"The lexicon for {name} has no effect, since no test type uses that perturbation.")

@@ -18,7 +18,7 @@ from bbh_robust.runs.folder import Run, write_cases
 from bbh_robust.runs.manifest import Manifest
 from bbh_robust.runs.shards import merge_cases, merge_manifests
 from bbh_robust.settings.options import PACE, Execution, GradingOptions, Settings, flag
-from bbh_robust.settings.resolving import amend_grading, part_of
+from bbh_robust.settings.resolving import amend_grading, part_of, with_expectation
 
 
 def report(runs: Sequence[Run], settings: Settings) -> Report:
@@ -26,7 +26,7 @@ def report(runs: Sequence[Run], settings: Settings) -> Report:
     first = runs[0]
     sharded = len(runs) > 1 or first.manifest.shard is not None
     manifest = merge_manifests(runs) if sharded else first.manifest
-    spec, lines = amend_grading(first.spec, settings), sum(len(run.transcript) for run in runs)
+    spec, lines = with_expectation(amend_grading(first.spec, settings)), sum(len(run.transcript) for run in runs)
     manifest = replace(manifest, info=replace(manifest.info, spec=spec), lines=lines)
     baseline = open_baseline(settings.baseline) or first.baseline
     out = settings.out or (None if sharded else first.folder)

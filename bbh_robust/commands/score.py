@@ -34,8 +34,9 @@ def score(paths: Sequence[Path], settings: Settings) -> Report:
     with claim_folder(settings.out, "score") as folder:
         replies = read_replies(
             paths,
-            lambda name: load_dataset(every_case.replace(dataset=name), progress=not settings.quiet),
-            settings.dataset,
+            lambda name: load_dataset(
+                every_case.replace(dataset=settings.dataset or name), progress=not settings.quiet
+            ),
         )
         exchanges = replies.exchanges
         answered = {exchange.variant.case.task for exchange in exchanges}

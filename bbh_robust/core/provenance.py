@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from bbh_robust.core.records import Variant
+from bbh_robust.core.records import Turn, Variant
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,9 @@ class Finding:
     answer_before: str | None
     answer_after: str | None
     calls: int
+    accepted: tuple[str, ...] = ()  # These three are the case's own.
+    context: str = ""
+    earlier: tuple[Turn, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -29,14 +29,24 @@ TestType.__test__ = False  # type: ignore[attr-defined]  # Or pytest would take 
 AS_WRITTEN = TestType(ORIGINAL, None)
 
 
+class Turn(NamedTuple):
+    """One message of a conversation."""
+
+    role: str
+    content: str
+
+
 class Case(NamedTuple):
     """A question and its right answer. Its identity is its task and index, never its text."""
 
     task: str
     index: int  # type: ignore[assignment]  # The interface fixes this name, which hides tuple.index.
     input: str
-    target: str
+    target: str  # Empty where the dataset has no answers.
     defective: bool = False  # Known to be wrong in the published dataset.
+    accepted: tuple[str, ...] = ()  # Further answers that are right.
+    context: str = ""  # Shown before the question. It is kept apart from it, so that nothing can edit or count it.
+    earlier: tuple[Turn, ...] = ()  # The conversation that the question continues, with any system message.
 
 
 class Framing(NamedTuple):
@@ -66,13 +76,6 @@ class Variant(NamedTuple):
     preprocessed: str | None = None  # What an arm's preprocessor made of `input`. The model is shown this instead.
 
 
-class Turn(NamedTuple):
-    """One message of a conversation."""
-
-    role: str
-    content: str
-
-
 class Request(NamedTuple):
     """What a model is asked."""
 
@@ -99,7 +102,7 @@ class Request(NamedTuple):
     def as_text(self) -> str:
         """The whole request, for a model that continues a text. An earlier reply follows its prompt as it did then."""
         first, *later = self.as_messages()
-        gaps = {"user": "\n\n", "assistant": " "}
+        gaps = {"system": "\n\n", "user": "\n\n", "assistant": " "}
         return first["content"] + "".join(gaps[message["role"]] + message["content"] for message in later)
 
     def as_transcript(self) -> str:

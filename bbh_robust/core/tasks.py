@@ -1,5 +1,6 @@
 """The record that describes a task."""
 
+import re
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal, NamedTuple
@@ -15,6 +16,15 @@ class AnswerKind(StrEnum):
     WORDS = "words"  # A sequence whose order counts.
     BRACKETS = "brackets"
     TEXT = "text"
+    REPLY = "reply"  # The whole reply to an open prompt, which is sent with no instruction of ours.
+
+
+_UNIT = re.compile(r"\A([-+−]?)(?:US)?[$€£¥₹]\s?|\s?[%$€£¥₹]\Z", re.IGNORECASE)
+
+
+def without_unit(number: str) -> str:
+    """A currency or a percent sign is no part of a number's value: $60 and 60% are both 60."""
+    return _UNIT.sub(r"\1", number)
 
 
 class Demonstration(NamedTuple):
@@ -34,6 +44,7 @@ class Task:
     protection: Protection = field(default_factory=Protection)
     # The questions from which its instruction is told. They are the same whichever cases a run asks.
     sample: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    classifies: bool = False  # Its questions are texts, and its choices are labels that those do not mention.
 
     @property
     def is_open(self) -> bool:

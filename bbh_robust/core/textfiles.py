@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO
 
+from bbh_robust.core.code_pages import likelier_code_page
 from bbh_robust.core.errors import UsageError
 
 MAX_FILE_BYTES = 100_000_000  # For what is read whole. A JSON Lines file may be larger, but none of its lines.
@@ -39,17 +40,27 @@ _LONE_SURROGATE = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f][0-9a-f
 codecs.register_error("bbh_robust.mark", lambda error: (_UNDECODED, getattr(error, "end", 0)))
 
 
+class EncodingError(UsageError):
+    """Text whose encoding is in doubt. `likely` is the best guess, if there is one."""
+
+    def __init__(self, message: str, likely: str | None = None) -> None:
+        super().__init__(message)
+        self.likely = likely
+
+
 def read_bytes(path: Path) -> bytes:
     with _opened(path) as file:
         return _read_whole(file, path)
 
 
-def read_text(path: Path) -> str:
-    """A file in UTF-8, UTF-16, UTF-32 or Windows-1252, with every line end as a line feed."""
-    return _whole_text(read_bytes(path), path)
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """A file with every line end as a line feed. UTF-8, UTF-16, UTF-32 and Windows-1252 need not be named."""
+    return _whole_text(read_bytes(path), path, encoding)
 
 
-def json_records(path: Path, *, parse_number: Callable[[str], Any] | None = None) -> Iterator[tuple[int, Any]]:
+def json_records(
+    path: Path, *, parse_number: Callable[[str], Any] | None = None, encoding: str | None = None
+) -> Iterator[tuple[int, Any]]:
     """Each JSON value in a file, with its line number: one for JSON, one a line for JSON Lines.
 
     `parse_number` gets each number as it was typed, in place of int and float.
@@ -58,13 +69,13 @@ def json_records(path: Path, *, parse_number: Callable[[str], Any] | None = None
         object_pairs_hook=_unique_keys, parse_int=parse_number, parse_float=parse_number, parse_constant=parse_number
     )
     with _opened(path) as file:
-        lines = _filled_lines(file, path)
+        lines = _filled_lines(file, path, encoding)
         try:
             for number, line in lines:
                 yield from list(_values(line, decoder, path, number))
                 break
         except _MalformedError:  # The first line is no value by itself, so values span lines.
-            yield from _values(_whole_text(_read_whole(file, path), path), decoder, path, 1)
+            yield from _values(_whole_text(_read_whole(file, path), path, encoding), decoder, path, 1)
             return
         for number, line in lines:
             yield from _values(line, decoder, path, number)
@@ -102,32 +113,35 @@ def _too_large(what: str) -> UsageError:
     return UsageError(f"{what} is over the limit of {MAX_FILE_BYTES // 10**6} MB. Split it.")
 
 
-def _whole_text(content: bytes, path: Path) -> str:
-    with _decoded(io.BytesIO(content)) as text:
-        return _checked(text.read(), path, 1)
+def _whole_text(content: bytes, path: Path, encoding: str | None) -> str:
+    with _decoded(io.BytesIO(content), path, encoding) as text:
+        return _checked(text.read(), path, 1, encoding)
 
 
-def _filled_lines(file: BinaryIO, path: Path) -> Iterator[tuple[int, str]]:
-    text = _decoded(file)
+def _filled_lines(file: BinaryIO, path: Path, encoding: str | None) -> Iterator[tuple[int, str]]:
+    text = _decoded(file, path, encoding)
     for number, line in enumerate(iter(lambda: text.readline(MAX_FILE_BYTES + 1), ""), 1):
         if len(line) > MAX_FILE_BYTES:
             raise _too_large(f"{path}, line {number}")
         if not line.isspace():
-            yield number, _checked(line.rstrip("\n"), path, number)
+            yield number, _checked(line.rstrip("\n"), path, number, encoding)
 
 
-def _decoded(file: BinaryIO) -> TextIO:
-    encoding = _encoding(file)
+def _decoded(file: BinaryIO, path: Path, named: str | None) -> TextIO:
+    encoding = _encoding(file, path, named)
     file.seek(0)
     return io.TextIOWrapper(file, encoding, errors="bbh_robust.mark")
 
 
-def _encoding(file: BinaryIO) -> str:
+def _encoding(file: BinaryIO, path: Path, named: str | None) -> str:
+    """A byte order mark leaves no doubt, so it wins over a name. A folder may hold files of both sorts."""
     start = file.read(4096)
     for mark, encoding in _BYTE_ORDER_MARKS:
         if start.startswith(mark):
             return encoding
     even, odd = start[::2].count(0), start[1::2].count(0)
+    if named and codecs.lookup(named).name not in ("utf-16", "utf-32"):  # Those two leave the byte order open.
+        return named
     if abs(even - odd) > len(start) / 8:  # Every second byte of ASCII is zero in UTF-16.
         return "utf-16-le" if odd > even else "utf-16-be"
     utf8 = codecs.getincrementaldecoder("utf-8")()
@@ -138,8 +152,20 @@ def _encoding(file: BinaryIO) -> str:
     except UnicodeDecodeError:
         # Otherwise it stays UTF-8, and the error names the first line that is not.
         if not any(_NOT_WINDOWS_1252.search(chunk) for chunk in _chunks(file) if not chunk.isascii()):
+            _refuse_another_code_page(file, path)
             return "cp1252"
     return "utf-8"
+
+
+def _refuse_another_code_page(file: BinaryIO, path: Path) -> None:
+    """The likelier one is not simply taken, since its near relatives differ from it in only a few letters."""
+    if found := likelier_code_page(_chunks(file)):
+        ours, theirs = (found.word.decode(encoding, "replace") for encoding in ("cp1252", found.encoding))
+        raise EncodingError(
+            f"{path} is in an old encoding that cannot be told for sure: {ours!r} in Windows-1252 is {theirs!r} in "
+            f"{found.encoding}. Save the file as UTF-8 text.",
+            found.encoding,
+        )
 
 
 def _chunks(file: BinaryIO) -> Iterator[bytes]:
@@ -149,11 +175,13 @@ def _chunks(file: BinaryIO) -> Iterator[bytes]:
         yield chunk + file.readline(1 << 20)
 
 
-def _checked(text: str, path: Path, first_line: int) -> str:
-    for mark, cause in (("\0", "binary data, not text"), (_UNDECODED, "an unknown or mixed encoding")):
+def _checked(text: str, path: Path, first_line: int, encoding: str | None) -> str:
+    undecoded = f"bytes that are not {encoding}" if encoding else "an unknown or mixed encoding"
+    for mark, cause in (("\0", "binary data, not text"), (_UNDECODED, undecoded)):
         if (position := text.find(mark)) >= 0:
             line = first_line + text.count("\n", 0, position)
-            raise UsageError(f"{path}, line {line}: {cause}. Save the file as UTF-8 text.")
+            error = EncodingError if mark == _UNDECODED else UsageError
+            raise error(f"{path}, line {line}: {cause}. Save the file as UTF-8 text.")
     return text
 
 

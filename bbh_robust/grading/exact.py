@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from bbh_robust.core.records import Variant
-from bbh_robust.core.tasks import AnswerKind, Task
+from bbh_robust.core.tasks import AnswerKind, Task, without_unit
 from bbh_robust.grading.attempt import Attempt
 from bbh_robust.grading.extraction.markup import plain, unquoted
 from bbh_robust.grading.numerals import number_value
@@ -21,7 +21,7 @@ def exact_match(attempt: Attempt) -> bool:
 
 def normalise(answer: str, task: Task) -> str:
     """The answer in a standard form. Two answers count as the same if their standard forms are equal."""
-    if task.kind is AnswerKind.TEXT:  # A target may hold what would be taken for markup in a reply.
+    if task.kind in (AnswerKind.TEXT, AnswerKind.REPLY):  # A target may hold what would be taken for markup in a reply.
         answer = unquoted(plain(answer)) or answer
     if not answer.isascii():
         answer = unicodedata.normalize("NFC", answer).translate(_TYPOGRAPHY)
@@ -36,7 +36,7 @@ def normalise(answer: str, task: Task) -> str:
         return text
     # In BBEH a comma separates the items of a list: "90,120" is two numbers.
     is_list = "," in text and task.kind is not AnswerKind.NUMBER
-    value = None if is_list else number_value(text)
+    value = None if is_list else number_value(without_unit(text) if task.kind is AnswerKind.NUMBER else text)
     return text if value is None else str(value)
 
 
@@ -73,6 +73,11 @@ def as_in_variant(answer: str, variant: Variant, task: Task) -> str:
     if answer in labels:
         return option_target(labels.index(answer))
     return _swap(answer, variant.case.target, variant.target, task)
+
+
+def with_target(variant: Variant, answer: str, task: Task) -> Variant:
+    """A variant that has no target, made to expect this answer to its original, so that it can be graded alone."""
+    return variant._replace(case=variant.case._replace(target=answer), target=as_in_variant(answer, variant, task))
 
 
 def _swap(answer: str, old_target: str, new_target: str, task: Task) -> str:

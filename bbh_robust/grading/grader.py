@@ -30,7 +30,8 @@ class _Entry:
     exchange: Exchange
     task: Task
     chance: float
-    expected: str | None
+    targets: tuple[str, ...]  # Any of these is right.
+    expected: tuple[str, ...]  # Any of these passes.
     answer: str | None = None
     stated: str | None = None  # What the reply offered, where that was not an answer of the task's kind.
     choice: str | None = None
@@ -70,7 +71,8 @@ class Grader:
     def _read(self, exchange: Exchange) -> _Entry:
         variant, reply = exchange.variant, exchange.reply
         task = self._tasks[variant.case.task]
-        entry = _Entry(exchange, task, task.chance(variant.input), variant.target)
+        targets = (variant.target, *variant.case.accepted) if variant.target else ()
+        entry = _Entry(exchange, task, task.chance(variant.input) if targets else 0.0, targets, targets)
         if reply.fault is not None:
             entry.fault = Fault(reply.fault, reply.error or "")
             return entry
@@ -81,6 +83,9 @@ class Grader:
                 entry.answer, entry.stated = read_reply(self._extract, variant, task, reply, exchange.first_reply)
             if entry.answer is not None:
                 entry.choice = sys.intern(normalise(as_in_original(entry.answer, variant, task), task))
+                if len(targets) > 1:  # The one that it matches goes first, to be the one that reports show.
+                    ordered = sorted(targets, key=lambda target: normalise(target, task) != entry.choice)
+                    entry.targets = entry.expected = tuple(ordered)
         except Exception as error:
             entry.fault = Fault.from_exception("reading the answer", error)
         return entry
@@ -89,10 +94,9 @@ class Grader:
         """The first metric's outcomes, scored anew where something other than the target was expected."""
         if not self._follows_original:
             return outcomes
-        targets = [entry.exchange.variant.target for entry in batch]
-        others = [None if entry.expected == target else target for entry, target in zip(batch, targets, strict=True)]
+        others = [() if entry.expected == entry.targets else entry.targets for entry in batch]
         rescored = _score(self.scorers[0], batch, others)
-        return [old if other is None else new for old, other, new in zip(outcomes, others, rescored, strict=True)]
+        return [new if other else old for old, other, new in zip(outcomes, others, rescored, strict=True)]
 
     def _verdict(self, entry: _Entry, outcomes: tuple[Outcome, ...], correct: Outcome) -> Verdict:
         variant = entry.exchange.variant
@@ -101,8 +105,9 @@ class Grader:
         metrics = shared_metrics(tuple(zip(self._names, results, strict=True)))
         passed = results[0]
         answer, choice = entry.answer, entry.choice
-        if passed and answer is None and entry.expected is not None:  # A distance took it for a misspelling.
-            answer, choice = entry.stated, normalise(as_in_original(entry.expected, variant, entry.task), entry.task)
+        expected = entry.expected[0] if entry.expected else None
+        if passed and answer is None and expected is not None:  # A distance took it for a misspelling.
+            answer, choice = entry.stated, normalise(as_in_original(expected, variant, entry.task), entry.task)
         return Verdict(
             entry.exchange.model,
             variant.case.task,
@@ -113,13 +118,13 @@ class Grader:
             entry.exchange.sample,
             answer and sys.intern(answer),
             choice,
-            entry.expected,
+            expected,
             passed,
             None if passed is None or isinstance(correct, Fault) else correct,
             _failure(entry, outcomes[0]),
             metrics,
             entry.chance,
-            metrics["exact"] is False and is_format_miss(entry.answer, entry.expected, entry.task),
+            metrics["exact"] is False and is_format_miss(entry.answer, expected, entry.task),
             (faults[0].note or None) if faults else None,
             suggested=variant.suggested
             and normalise(as_in_original(variant.suggested, variant, entry.task), entry.task),
@@ -133,26 +138,37 @@ def shared_metrics(results: tuple[tuple[str, bool | None], ...]) -> Mapping[str,
     return MappingProxyType(dict(results))
 
 
-def _score(scorer: Scorer, batch: Sequence[_Entry], expected: Sequence[str | None]) -> list[Outcome]:
+def _score(scorer: Scorer, batch: Sequence[_Entry], expected: Sequence[tuple[str, ...]]) -> list[Outcome]:
     """A missing answer fails under every metric, and so does any answer where none is expected."""
     outcomes: list[Outcome] = [entry.fault or False for entry in batch]
     attempts: dict[int, Attempt] = {}
     for position, (entry, wanted) in enumerate(zip(batch, expected, strict=True)):
         answer = entry.stated if entry.answer is None and scorer.reads_misspellings else entry.answer
-        if answer is not None and wanted is not None and entry.fault is None:
-            variant, reply = entry.exchange.variant, entry.exchange.reply
-            attempts[position] = Attempt(answer, wanted, variant.input, reply.text, entry.task)
-    if attempts:
+        if answer is None or not wanted or entry.fault is not None:
+            continue
+        variant, reply = entry.exchange.variant, entry.exchange.reply
+        if not variant.target and answer == wanted[0]:  # No metric need be asked whether an answer has changed.
+            outcomes[position] = True
+        else:
+            attempts[position] = Attempt(answer, wanted[0], variant.input, reply.text, entry.task)
+    tried = 0
+    while attempts:  # An answer that fails is tried against the next one that is accepted.
         for position, outcome in zip(attempts, scorer.score(list(attempts.values())), strict=True):
             outcomes[position] = outcome
+        tried += 1
+        attempts = {
+            position: attempt._replace(expected=expected[position][tried])
+            for position, attempt in attempts.items()
+            if outcomes[position] is False and tried < len(expected[position])
+        }
     return outcomes
 
 
 def _probability(entry: _Entry) -> float | None:
-    if not (probabilities := entry.exchange.reply.probabilities):
+    if not (probabilities := entry.exchange.reply.probabilities) or not entry.targets:
         return None
-    target = normalise(entry.exchange.variant.target, entry.task)
-    right = (value for answer, value in probabilities.items() if normalise(answer, entry.task) == target)
+    targets = {normalise(target, entry.task) for target in entry.targets}
+    right = (value for answer, value in probabilities.items() if normalise(answer, entry.task) in targets)
     return min(math.fsum(right), 1.0)
 
 
@@ -169,7 +185,10 @@ def _failure(entry: _Entry, outcome: Outcome) -> Failure | None:
 
 
 def _expect_original_answers(entries: Iterable[_Entry]) -> Iterator[_Entry]:
-    """Make each variant expect the model's own answer to the original. Several samples are put to the vote."""
+    """Make each variant expect the model's own answer to the original. Several samples are put to the vote.
+
+    Where a case has no target, the original expects that answer too, so that the drop is the share that changed.
+    """
     for _, group in groupby(entries, lambda entry: (entry.exchange.model, entry.exchange.variant.case)):
         case = list(group)
         originals = [entry for entry in case if entry.exchange.variant.perturbation == ORIGINAL]
@@ -177,8 +196,8 @@ def _expect_original_answers(entries: Iterable[_Entry]) -> Iterator[_Entry]:
         answer = answered[winner([entry.choice for entry in answered])].answer if answered else None
         tag = next((entry.fault.failure for entry in originals if entry.fault), Failure.HARNESS_ERROR)
         for entry in case:
-            if entry.exchange.variant.perturbation != ORIGINAL:
-                entry.expected = answer and as_in_variant(answer, entry.exchange.variant, entry.task)
+            if entry.exchange.variant.perturbation != ORIGINAL or not entry.targets:
+                entry.expected = (as_in_variant(answer, entry.exchange.variant, entry.task),) if answer else ()
                 if not answered:
                     entry.fault = entry.fault or Fault(tag, _NO_ORIGINAL)
         yield from case

@@ -17,6 +17,7 @@ from bbh_robust.grading.numerals import NUMBER, spell_number
 from perturbations.options import find_options, option_target
 
 _LONGEST = 5000
+_LONGEST_SENTENCE = 120
 # Words that make another answer if they differ at all: numbers, labels, truth values, negations and dates.
 _DECISIVE = re.compile(
     r"[-+]?\d+(?:[.,]\d+)*|[<>=%+#]|n't\b|(?<!')\b(?:[b-z]|[ivx]{2,5}|yes|no|true|false|unknown|not|never|none|cannot"
@@ -38,11 +39,13 @@ def pair_to_measure(attempt: Attempt) -> Pair | bool:
     if exact_match(attempt):
         return True
     task = attempt.task
+    if task.kind is AnswerKind.REPLY and len(attempt.expected) > _LONGEST_SENTENCE:
+        return _long_replies(normalise(attempt.answer, task), normalise(attempt.expected, task))
     if task.kind is AnswerKind.NUMBER or len(attempt.answer) > _LONGEST:
         return False
     if task.kind in (AnswerKind.OPTION, AnswerKind.CHOICE):
         return _misspelled_choice(attempt)
-    if task.kind is AnswerKind.TEXT:
+    if task.kind in (AnswerKind.TEXT, AnswerKind.REPLY):
         answer, expected = normalise(attempt.answer, task), normalise(attempt.expected, task)
         is_labels = re.fullmatch(r"[A-Z, ]+", attempt.expected)  # Such as "AC, D".
         return Pair(answer, expected) if not is_labels and _could_be_same_text(answer, expected) else False
@@ -51,6 +54,12 @@ def pair_to_measure(attempt: Attempt) -> Pair | bool:
         return True
     is_respelled = task.kind is AnswerKind.WORDS and _in_the_same_order(items, wanted)
     return Pair(" ".join(items), " ".join(wanted)) if is_respelled else False
+
+
+def _long_replies(answer: str, expected: str) -> Pair | bool:
+    """Any two long replies differ in a "not" or in the order of their words, so only their figures must agree."""
+    figures, wanted = (set(re.findall(r"\d+(?:[.,]\d+)*", text)) for text in (answer, expected))
+    return Pair(answer[:_LONGEST], expected[:_LONGEST]) if figures == wanted else False
 
 
 def _misspelled_choice(attempt: Attempt) -> Pair | bool:

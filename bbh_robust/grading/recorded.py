@@ -31,7 +31,10 @@ def _replay(name: str, settings: tuple[str, ...], way_out: str, lines: Lines) ->
         attempt = exchange.variant.input, exchange.reply.text, verdict.parsed_answer
         outcomes[hash((*attempt, verdict.expected))] = fault if passed is None else passed
         if verdict.correct is not None and name == next(iter(verdict.metrics)):
-            outcomes[hash((*attempt, exchange.variant.target))] = verdict.correct
+            passed = outcomes[hash((*attempt, exchange.variant.target))] = verdict.correct
+        # The function's word on each of several accepted answers was not kept, and only that on all of them counts.
+        for answer in (exchange.variant.target, *accepted) if (accepted := exchange.variant.case.accepted) else ():
+            outcomes.setdefault(hash((*attempt, answer)), fault if passed is None else passed)
 
     def score(attempts: Sequence[Attempt]) -> list[Outcome]:
         try:

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 from bbh_robust.core.errors import UsageError
 from bbh_robust.core.files import remove, replacing
 from bbh_robust.core.provenance import Explanation, Finding
-from bbh_robust.runs.lines import edit_fields, encode
+from bbh_robust.runs.lines import edit_fields, encode, further_fields
 from bbh_robust.runs.manifest import FORMAT_VERSION
 
 _LINES, _WHOLE = "explain.jsonl", "explain.json"
@@ -45,4 +45,5 @@ def _fields(finding: Finding) -> dict[str, object]:
     del fields["outcome"]
     fields["variant"] = fields.pop("number")
     fields["edits"] = edit_fields(finding.original, fields.pop("blamed"))
-    return fields
+    shown_too = fields.pop("accepted"), fields.pop("context"), fields.pop("earlier")
+    return fields | further_fields(*shown_too)

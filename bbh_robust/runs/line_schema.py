@@ -1,7 +1,7 @@
 """What a line of cases.jsonl must be like. It is checked once, when a folder is opened."""
 
 from functools import cache
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import ConfigDict, Field, TypeAdapter, with_config
 from typing_extensions import TypedDict  # Before Python 3.12, pydantic takes no other.
@@ -19,6 +19,11 @@ class _Edit(TypedDict):
     end: Position
     replacement: str
     kind: str
+
+
+class _Turn(TypedDict):
+    role: Literal["system", "user", "assistant"]
+    content: str
 
 
 class _Framing(TypedDict):
@@ -41,6 +46,9 @@ class _Line(TypedDict):
     input: str
     target: str
     edits: list[_Edit]
+    accepted_answers: NotRequired[list[str]]
+    context: NotRequired[str]
+    earlier_turns: NotRequired[list[_Turn]]
     original_target: NotRequired[str]
     option_order: NotRequired[list[Position]]
     framing: NotRequired[_Framing]

@@ -1,13 +1,13 @@
 """The lines of cases.jsonl and of a suite file. docs/file-formats.md describes their fields."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from sys import intern
 from typing import Any
 
 from pydantic_core import PydanticSerializationError, to_json
 
-from bbh_robust.core.records import Case, Exchange, Failure, Framing, Reply, Variant, Verdict
+from bbh_robust.core.records import Case, Exchange, Failure, Framing, Reply, Turn, Variant, Verdict
 from bbh_robust.grading.grader import shared_metrics
 from perturbations import Edit
 
@@ -29,6 +29,15 @@ def edit_fields(original: str, edits: Iterable[tuple[int, int, str, str]]) -> li
     ]
 
 
+def further_fields(accepted: Sequence[str], context: str, earlier: Sequence[Turn]) -> dict[str, Any]:
+    """What only some cases have, under names by which a dataset's columns are found."""
+    if not (accepted or context or earlier):
+        return {}
+    turns = [{"role": role, "content": content} for role, content in earlier]
+    fields = {"accepted_answers": accepted, "context": context, "earlier_turns": turns}
+    return {name: value for name, value in fields.items() if value}
+
+
 def variant_fields(variant: Variant) -> dict[str, Any]:
     case = variant.case
     fields = {
@@ -42,6 +51,7 @@ def variant_fields(variant: Variant) -> dict[str, Any]:
         "target": variant.target,
         "edits": edit_fields(case.input, variant.edits),
     }
+    fields |= further_fields(case.accepted, case.context, case.earlier)
     if case.target != variant.target:
         fields["original_target"] = case.target
     if case.defective:
@@ -92,7 +102,16 @@ def case_fields(exchange: Exchange, verdict: Verdict, arm: Mapping[str, Any] | N
 
 def read_exchange(line: Mapping[str, Any]) -> Exchange:
     target = line["target"]
-    case = Case(line["task"], line["index"], line["original"], line.get("original_target", target), "defective" in line)
+    case = Case(
+        line["task"],
+        line["index"],
+        line["original"],
+        line.get("original_target", target),
+        "defective" in line,
+        tuple(line.get("accepted_answers", ())),
+        line.get("context", ""),
+        tuple(Turn(turn["role"], turn["content"]) for turn in line.get("earlier_turns", ())),
+    )
     edits = tuple(Edit(edit["start"], edit["end"], edit["replacement"], edit["kind"]) for edit in line["edits"])
     framing = {
         name: tuple(value) if isinstance(value, list) else value for name, value in line.get("framing", {}).items()

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -87,11 +87,12 @@ def read_info(content: Mapping[str, Any]) -> RunInfo:
 
 
 def _task_fields(task: Task) -> dict[str, Any]:
-    fields = {name: getattr(task, name) for name in ("name", "kind", "choices", "scoring", "description")}
+    fields = {name: getattr(task, name) for name in ("name", "kind", "choices", "scoring", "description", "classifies")}
     return fields | {"demonstrations": [shown._asdict() for shown in task.demonstrations]}
 
 
 def _task(fields: Mapping[str, Any]) -> Task:
     demonstrations = tuple(Demonstration(**shown) for shown in fields["demonstrations"])
     kind, choices = AnswerKind(fields["kind"]), tuple(fields["choices"])
-    return Task(fields["name"], kind, choices, fields["scoring"], fields["description"], demonstrations)
+    task = Task(fields["name"], kind, choices, fields["scoring"], fields["description"], demonstrations)
+    return replace(task, classifies=bool(fields.get("classifies")))

@@ -1,7 +1,8 @@
 """The building blocks of the settings."""
 
+import os
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from enum import IntEnum, auto
 from typing import Annotated, Any, NoReturn, Self, TypeVar
@@ -17,6 +18,7 @@ from pydantic import (
     PlainSerializer,
     model_validator,
 )
+from pydantic_core import core_schema
 
 from bbh_robust.core.errors import UsageError, unknown
 
@@ -48,6 +50,18 @@ class MissingFunction:
 
     def __call__(self, *_: object) -> NoReturn:
         raise UsageError(f"{self.__name__} was a Python function, and is not at hand. Pass it again from Python.")
+
+
+class Rows:
+    """Questions that were passed from Python: a DataFrame, a list of dicts or the like. A run saves only a name."""
+
+    def __init__(self, rows: Any) -> None:
+        self.rows = rows
+        self.name = f"<{type(rows).__name__}>"
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, *_: object) -> core_schema.CoreSchema:
+        return core_schema.is_instance_schema(cls)
 
 
 class Strict(BaseModel):
@@ -118,6 +132,21 @@ def _restored(item: Any) -> Any:
     return MissingFunction(item[1:-1]) if was_function else item
 
 
+def _source(value: Any) -> Any:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    is_table = isinstance(value, Iterable) or hasattr(value, "to_batches")
+    return Rows(value) if is_table and not isinstance(value, str | bytes) else value
+
+
+def _encoding(name: str) -> str:
+    try:
+        b"a".decode(name, "replace")
+    except (LookupError, ValueError):
+        raise ValueError("is no known encoding. Name one such as utf-8, cp1250, cp850 or mac-roman") from None
+    return name
+
+
 def _no_boolean(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("must be a number")
@@ -159,5 +188,7 @@ Positive = Annotated[float, Field(gt=0), BeforeValidator(_no_boolean)]
 Fraction = Annotated[float, Field(ge=0, le=1), BeforeValidator(_no_boolean)]
 ByName = Annotated[T, BeforeValidator(_restored), PlainSerializer(_saved, when_used="json")]  # Saves an object's name.
 Function = Callable[..., Any]
+Source = Annotated[str | Rows, BeforeValidator(_source), PlainSerializer(name_of, when_used="json")]
+Encoding = Annotated[str, AfterValidator(_encoding)]
 Variable = Annotated[str, AfterValidator(_variable)]
 Address = Annotated[str, AfterValidator(_address)]

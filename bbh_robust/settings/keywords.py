@@ -1,6 +1,6 @@
 """The settings as keyword arguments, for editors and type checkers. docs/reference.md describes each."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypedDict
 
@@ -22,7 +22,7 @@ class Options(TypedDict, total=False):
     limit: int | None
     out: str | Path | None
 
-    dataset: str | Path | None
+    dataset: str | Path | Iterable[Any] | None
     data: str | Path | None
     rate: float | Sequence[float]
     protect: Literal["readable", "strict", "payload", "none"]
@@ -34,6 +34,9 @@ class Options(TypedDict, total=False):
     lexicons: Mapping[str, str | Path]
     column: Mapping[str, str]
     sheet: str | None
+    encoding: str | None
+    decimal_mark: Literal["point", "comma"] | None
+    count_from: Literal[0, 1] | None
     answer_kind: str | Mapping[str, str]
     protect_pattern: str | Sequence[str]
     subject_pattern: str | Sequence[str]

@@ -13,11 +13,13 @@ from bbh_robust.settings.fields import (
     ByName,
     CommaSeparated,
     Count,
+    Encoding,
     Fraction,
     Function,
     Pairs,
     Role,
     Several,
+    Source,
     Strict,
     Variable,
     Whole,
@@ -47,11 +49,23 @@ class FileOptions(Strict):
     """How a user's own files are read."""
 
     column: Pairs[str] = option(
-        {}, "ROLE=NAME", "Your own data", "The column for input, target, task or choices. Repeatable."
+        {},
+        "ROLE=NAME",
+        "Your own data",
+        "The column or dotted path for input, target, context, choices, task and so on; or none. Repeatable.",
     )
     sheet: str | None = option(None, "NAME", "Your own data", "The sheet of a workbook.")
+    encoding: Encoding | None = option(
+        None, "NAME", "Your own data", "Such as cp1250. Default: Unicode or Windows-1252."
+    )
+    decimal_mark: Literal["point", "comma"] | None = option(
+        None, "MARK", "Your own data", "point or comma: whether the answer 12.500 is 12.5 or 12500. Default: point."
+    )
+    count_from: Annotated[Whole, Field(ge=0, le=1)] | None = option(
+        None, "0|1", "Your own data", "The index of the first option, where answers are indices. Default: inferred."
+    )
     answer_kind: Pairs[str] = option(
-        {}, "[TASK=]KIND", "Your own data", "option, choice, number, words, brackets or text. Default: inferred."
+        {}, "[TASK=]KIND", "Your own data", "option, choice, number, words, brackets, text or reply. Default: inferred."
     )
     protect_pattern: Annotated[Patterns, Role.EDITS] = option(
         (), "REGEX", "Your own data", "More text to leave alone. Repeatable."
@@ -75,7 +89,7 @@ class QuestionOptions(FileOptions):
     limit: Annotated[Count | None, Role.SCOPE] = option(
         None, "N", "Main", "Cases in all, spread over the tasks. Default: all, or a sample with no --model."
     )
-    dataset: PathOrName | None = option(
+    dataset: Source | None = option(
         None, "NAME|FILE", "Questions", "bbh (default), bbeh, bbeh-mini, fresh, or your own file or folder."
     )
     data: UserPath | None = option(None, "FOLDER", "Questions", "A local copy of the dataset, in its upstream layout.")

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import TypeVar
 
+from bbh_robust.core.errors import UsageError
 from bbh_robust.core.progress import warn
 from bbh_robust.settings.arms import applicable, make_arms
 from bbh_robust.settings.fields import Strict, name_of
@@ -39,6 +40,18 @@ def arms_from_elsewhere(labels: Iterable[str], prompt: str, samples: int) -> tup
     return tuple(
         Arm(label=label, model=Model(name=label), prompt=prompt, samples=samples, elsewhere=True) for label in labels
     )
+
+
+def with_expectation(spec: RunSpec) -> RunSpec:
+    """Where the questions have no targets, the model's own answers to the originals are all there is to expect."""
+    if spec.questions.has_targets:
+        return spec
+    if spec.grading.given(["expected"]) == {"expected": "gold"}:
+        raise UsageError(
+            f"--expected gold needs targets, and {spec.questions.benchmark} has none. "
+            "Leave it out, or run with --column target=NAME."
+        )
+    return spec.replace(grading=spec.grading.replace(expected="original"))
 
 
 def amend_grading(spec: RunSpec, settings: Settings) -> RunSpec:

@@ -28,6 +28,7 @@ class Questions(QuestionOptions):
     revision: Annotated[str, Role.CASES] = ""
     # By task. A built-in benchmark has none here, since its revision settles them.
     answer_kinds: Annotated[dict[str, str], Role.CASES] = Field(default={}, title="answer-kind")
+    has_targets: bool = True  # The revision settles this too.
     tasks: Annotated[tuple[str, ...], Role.SCOPE] = ()
     test_types: Annotated[tuple[TestType, ...], Role.SCOPE] = ()
     # For each perturbation in use, a digest of the words that the user added to it, or None.

@@ -138,7 +138,7 @@ class Passages:
 
     def of(self, case: Case) -> Passage:
         if self._latest is None or self._latest[0] is not case:
-            self._latest = case, self._passage(case.input, case.target)
+            self._latest = case, self._passage(case.input, " ".join((case.target, *case.accepted)))
         return self._latest[1]
 
     def of_demonstrations(self) -> list[Passage]:
@@ -150,7 +150,8 @@ class Passages:
 
     def _passage(self, question: str, answer: str) -> Passage:
         """An answer that is copied from the question must still be there to copy."""
-        copied = answer if self._task.kind in (AnswerKind.TEXT, AnswerKind.WORDS) else " ".join(self._task.choices)
+        choices = () if self._task.classifies else self._task.choices
+        copied = answer if self._task.kind in (AnswerKind.TEXT, AnswerKind.WORDS) else " ".join(choices)
         return Passage(question, self._task.protection, self._level, WORD.findall(copied), self._instruction)
 
 

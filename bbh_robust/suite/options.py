@@ -68,10 +68,16 @@ def shuffle_options(variant: Variant, task: Task, rng: Random) -> Variant | None
     question = variant.case.input
     options = _independent_options(variant, task)
     targets = [option_target(position) for position in range(len(options))]
-    if variant.target not in targets or not _one_line_each(question, options):
+    if (
+        not options
+        or variant.target not in (*targets, "")
+        or variant.case.accepted
+        or not _one_line_each(question, options)
+    ):
         return None
-    right, movable = targets.index(variant.target), _movable(options)
-    if movable < 2 or [option.text for option in options].count(options[right].text) > 1:
+    texts, movable = [option.text for option in options], _movable(options)
+    may_be_right = [texts[targets.index(variant.target)]] if variant.target else texts
+    if movable < 2 or any(texts.count(text) > 1 for text in may_be_right):
         return None
     order = other_order(movable, rng) + tuple(range(movable, len(options)))
     moves = [
@@ -82,7 +88,8 @@ def shuffle_options(variant: Variant, task: Task, rng: Random) -> Variant | None
     shuffled = with_replacements(variant, moves)
     if shuffled.input == variant.input:  # Only identical options changed places.
         return None
-    return shuffled._replace(target=targets[order.index(right)], option_order=order)
+    target = variant.target and targets[order.index(targets.index(variant.target))]
+    return shuffled._replace(target=target, option_order=order)
 
 
 def relabel_options(variant: Variant, task: Task, rng: Random) -> Variant | None:
@@ -103,7 +110,7 @@ def replace_an_option(variant: Variant, task: Task, rng: Random) -> Variant | No
     question = variant.case.input
     options = _independent_options(variant, task)
     targets = [option_target(position) for position in range(len(options))]
-    if variant.target not in targets or not _one_line_each(question, options):
+    if variant.target not in targets or variant.case.accepted or not _one_line_each(question, options):
         return None
     texts = {option.text.casefold() for option in options}
     if len(texts) < len(options) or texts <= _YES_AND_NO or any(map(_STANDS_FOR_OTHERS.search, texts)):

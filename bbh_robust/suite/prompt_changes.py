@@ -1,6 +1,7 @@
 """The prompt family: the question's words stay, and how it is put changes."""
 
 from bbh_robust.core.records import FRAMING_CHOICES, Variant
+from bbh_robust.core.tasks import AnswerKind
 from bbh_robust.suite.changes import Change, Changed, Setting
 from bbh_robust.suite.options import relabel_options, shuffle_options
 from perturbations import CATALOGUE, apply_edits
@@ -18,12 +19,16 @@ def _change_option_labels(variant: Variant, setting: Setting) -> Changed | None:
     return Changed(relabelled) if relabelled else None
 
 
-def _reword_instruction(variant: Variant, setting: Setting) -> Changed:
+def _reword_instruction(variant: Variant, setting: Setting) -> Changed | None:
+    if setting.task.kind is AnswerKind.REPLY:  # Its prompts have no instruction.
+        return None
     framing = variant.framing._replace(wording=setting.rng.randrange(1, FRAMING_CHOICES))
     return Changed(variant._replace(framing=framing))
 
 
-def _change_separators(variant: Variant, setting: Setting) -> Changed:
+def _change_separators(variant: Variant, setting: Setting) -> Changed | None:
+    if setting.task.kind is AnswerKind.REPLY:
+        return None
     framing = variant.framing._replace(separators=setting.rng.randrange(1, FRAMING_CHOICES))
     return Changed(variant._replace(framing=framing))
 

@@ -68,7 +68,9 @@ _ANSWER_FORMS = {
     AnswerKind.WORDS: "the words in order, separated by spaces, with no commas",
     AnswerKind.BRACKETS: "the missing closing brackets, separated by spaces",
     AnswerKind.TEXT: "the final answer, in the form that the question asks for",
+    AnswerKind.REPLY: "your answer",
 }
+_MOST_CHOICES_IN_A_PHRASE = 6
 _SHORT_KINDS = (AnswerKind.OPTION, AnswerKind.CHOICE, AnswerKind.NUMBER)
 
 
@@ -96,24 +98,34 @@ class Prompter:
         separators = _SEPARATORS[variant.framing.separators]
         prefix = self._prefix(task, variant.framing) if self._style in THREE_SHOT else ""
         # A bare "Q" or a blank line would also fire inside an answer.
-        stop = (separators.gap + separators.question.rstrip(),)
+        stop = () if task.kind is AnswerKind.REPLY else (separators.gap + separators.question.rstrip(),)
         repeat = variant.repeat or int(variant.perturbation == REPEAT)
         question = variant.input if variant.preprocessed is None else variant.preprocessed
+        if variant.case.context:
+            question = f"{variant.case.context}\n\n{question}"
         prompt = prefix + self._put(question, task, variant.framing)
         answers = task.answers(variant.input) if self._ranks else ()
-        return Request(prompt, self._room(task), stop, sample, repeat, len(prefix), self._system, answers=answers)
+        system, earlier = self._conversation(variant.case.earlier)
+        shared = 0 if variant.case.earlier else len(prefix)
+        return Request(prompt, self._room(task), stop, sample, repeat, shared, system, earlier, answers)
 
     def follow_up(self, task: Task, variant: Variant, first: Request, reply: str) -> Request:
         """The second turn. It is put as the question was, so that the answer comes in the same form."""
         opening = _SEPARATORS[variant.framing.separators].question if self._style in THREE_SHOT else ""
         prompt = opening + self._put(variant.follow_up or "", task, variant.framing)
-        earlier = (Turn("user", first.prompt), Turn("assistant", reply))
+        earlier = (*first.earlier, Turn("user", first.prompt), Turn("assistant", reply))
         return first._replace(prompt=prompt, earlier=earlier, shared_prefix=0)
+
+    def _conversation(self, turns: tuple[Turn, ...]) -> tuple[str | None, tuple[Turn, ...]]:
+        """The system message and the turns after it. The arm's and the chat's are joined: some models take only one."""
+        if turns and turns[0].role == "system":
+            return "\n\n".join(filter(None, (self._system, turns[0].content))), turns[1:]
+        return self._system, turns
 
     def _put(self, question: str, task: Task, framing: Framing) -> str:
         if self._template:
             return self._template.filled(question, _answer_form(task))
-        return question + self._ending(task, framing)
+        return question if task.kind is AnswerKind.REPLY else question + self._ending(task, framing)
 
     def _ending(self, task: Task, framing: Framing) -> str:
         wording, separators = _WORDINGS[framing.wording], _SEPARATORS[framing.separators]
@@ -124,6 +136,8 @@ class Prompter:
         return separators.gap + wording.answer.format(_answer_form(task)) + "\nAnswer:"
 
     def _room(self, task: Task) -> int:
+        if task.kind is AnswerKind.REPLY:
+            return 1024
         if self._template.reasons if self._template else self._style.endswith("cot"):
             return 8192 if task.scoring == "bbeh" else 1024
         return 32 if task.kind in _SHORT_KINDS else 256
@@ -146,4 +160,6 @@ def _demonstrate(task: Task, framing: Framing, *, worked: bool) -> str:
 
 
 def _answer_form(task: Task) -> str:
+    if task.classifies and len(task.choices) > _MOST_CHOICES_IN_A_PHRASE:
+        return f"the label that fits the text best, out of these: {', '.join(task.choices)}"
     return " or ".join(task.choices) if task.kind is AnswerKind.CHOICE else _ANSWER_FORMS[task.kind]

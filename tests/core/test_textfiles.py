@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from bbh_robust.core import textfiles
 from bbh_robust.core.errors import UsageError
-from bbh_robust.core.textfiles import json_records, read_text
+from bbh_robust.core.textfiles import EncodingError, json_records, read_text
 
 reuses_its_file = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 
@@ -42,6 +42,48 @@ def test_every_way_of_saving_reads_alike(saved, encoding, line_end):
 def test_what_would_be_garbled_is_refused(saved, content, cause):
     with pytest.raises(UsageError, match=cause):
         read_text(saved(content))
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Łódź", "cp1250"),
+        ("Dvořák žil v Praze.", "cp1250"),
+        ("Erdős és Győr", "cp1250"),
+        ("Petrović", "cp1250"),
+        ("un café", "cp850"),
+        ("Größe", "cp850"),
+        ("España", "cp850"),
+        ("Zürich", "mac-roman"),
+        ("crème brûlée", "mac-roman"),
+        ("don’t", "mac-roman"),
+    ],
+)
+def test_another_code_page_is_refused_until_it_is_named(saved, text, encoding):
+    path = saved(text.encode(encoding))
+    with pytest.raises(EncodingError, match="cannot be told for sure"):
+        read_text(path)
+    assert read_text(path, encoding) == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Tromsø, Genève, Bogotá, São Paulo, Zürich and Škoda",
+        "¿Qué año? ¡Sí!",
+        "L’élève a dû goûter l’œuvre à Noël.",
+        "Blåbær på øya",
+        "It’s £5 for 3 m² at 20°C—or “½ price”…",
+    ],
+)
+def test_windows_1252_needs_no_name(saved, text):
+    assert read_text(saved(text.encode("cp1252"))) == text
+
+
+def test_a_named_encoding_must_fit_but_yields_to_a_byte_order_mark(saved):
+    assert read_text(saved("Łódź".encode("utf-8-sig")), "cp1250") == "Łódź"
+    with pytest.raises(EncodingError, match="line 2: bytes that are not utf-8"):
+        read_text(saved("q\ncafé".encode("cp1252")), "utf-8")
 
 
 @pytest.mark.parametrize(

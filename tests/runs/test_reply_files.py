@@ -63,7 +63,7 @@ def test_the_target_follows_shuffled_options(read):
 
 def test_the_dataset_is_told_by_the_task_unless_it_is_named(read, tmp_path):
     assert read({"task": "bbeh_nycc"}).dataset.name == "bbeh"
-    assert read_replies([write(tmp_path / "mine.jsonl", LINE)], load, "mine.csv").dataset.name == "mine.csv"
+    assert read_replies([write(tmp_path / "mine.jsonl", LINE)], lambda _: load("mine.csv")).dataset.name == "mine.csv"
 
 
 @pytest.mark.parametrize(

@@ -1,122 +1,177 @@
-"""Tells which of a file's columns hold the question, the answer, the task and the choices."""
+"""Tells which of a file's columns hold the question, the answer and the rest of a case."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from itertools import takewhile
 from string import ascii_lowercase
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from bbh_robust.benchmarks.user_files.limits import HEADER_SEARCH_COLUMNS
 from bbh_robust.core.errors import UsageError
 
-# By role: the usual names, then those that count only where no usual one is there.
-USUAL_NAMES = {
-    "input": (("input", "question", "prompt"), ("problem", "query", "question text", "instruction")),
-    "target": (
-        ("target", "answer", "expected", "expected answer", "expected output", "correct answer", "answer key"),
-        ("gold", "ground truth", "ideal", "label", "output", "reference", "solution"),
-    ),
-    "task": (("task", "task name"), ()),
-    "choices": (("choices", "options"), ()),
-}
-REQUIRED_ROLES = ("input", "target")
+CHATS = ("messages", "conversation", "conversations")
+TEXTS = ("text", "sentence", "utterance", "review", "tweet", "message", "comment")  # What is to be classified.
+ACCEPTED = ("accepted answers", "acceptable answers", "correct answers", "answer aliases", "aliases")
+LEAD_INS = ("instruction", "body")  # The first part of a question, where they stand beside one.
+CLASSES = ("category", "intent", "class", "sentiment", "topic", "label text", "label name")
 
-_CONTEXT_NAMES = {"context", "passage", "instruction"}
+
+def _or_plural(*names: str) -> tuple[tuple[str, ...], ...]:
+    return names, tuple(f"{name}s" for name in names)
+
+
+# By role, groups of names. A group counts only where the file has no name from an earlier one.
+USUAL_NAMES = {
+    "input": (
+        *_or_plural("input", "question", "prompt"),
+        ("problem", "query", "question text", "instruction"),
+        (*CHATS, "question stem", "stem", "ctx", "goal", "user input", "user message", "user prompt", "user query"),
+        *((name,) for name in TEXTS),
+    ),
+    "accepted": tuple((name,) for name in ACCEPTED),
+    "choices": (("choices", "options"), ("endings", "choices text", "answer choices")),
+    "target": (
+        *_or_plural(
+            "target", "answer", "expected", "expected answer", "expected output", "correct answer", "answer key"
+        ),
+        ("gold", "ground truth", "ideal", "label", "output", "reference", "solution"),
+        ("best answer", "final answer", "gold answer", "reference answer", "answers text", "ground truths"),
+    ),
+    "task": _or_plural("task", "task name"),
+    "context": (
+        ("context", "contexts", "passage", "passages", "retrieved contexts", "retrieval context"),
+        ("article", "paragraph", "story"),
+    ),
+    "scores": (("target scores",), ("mc1 targets",)),
+    "system": (("system", "system prompt", "system message"),),
+    "earlier": (("earlier turns",),),
+}
+NONE = ("", "none")  # As a column's name, these turn a role off.
+
+_OPTION_TARGETS = ("correct", "correct option", "answer index", "answer idx")  # Elsewhere, 'correct' is a grade.
 _OPTION_COLUMNS = (  # Such as A, B, C or Option 1, Option 2.
+    *([f"{prefix}{n}" for n in range(26)] for prefix in ("option", "choice", "answer", "ending")),
     *([prefix + letter for letter in ascii_lowercase] for prefix in ("", "option", "choice", "answer")),
-    *([f"{prefix}{number}" for number in range(1, 27)] for prefix in ("option", "choice")),
+    *([f"{prefix}{n}" for n in range(1, 27)] for prefix in ("option", "choice", "ending", "sol")),
 )
 
 
-class Entry(NamedTuple):
-    """A row or JSON object, with the values of the columns that play each role."""
-
-    place: str  # The file, and the row or line in it.
-    default_task: str
-    values: Mapping[str, Sequence[Any]]
+class Column(NamedTuple):
+    name: str
+    position: int
+    path: tuple[str, ...] = ()  # The keys that lead to the value, where the cell holds an object or a list.
 
 
 class Columns:
-    """The positions in one header of each role's columns. `named` are the user's own choices, by role."""
+    """The columns of one header that play each role. `named` are the user's own choices, by role."""
 
     def __init__(self, header: Sequence[str], named: Mapping[str, str]) -> None:
-        self._header = header
-        self._named = named
-        self._by_name: dict[str, list[int]] = {}
+        self.header, self.named = header, named
+        self._by_name: dict[str, list[Column]] = {}
         for position, name in enumerate(header[:HEADER_SEARCH_COLUMNS]):
             if name.strip():
-                self._by_name.setdefault(_fold(name), []).append(position)
-        self.positions = {role: self._find_named(name) for role, name in named.items()}
-        self._taken = {position for found in self.positions.values() for position in found}
-        self.positions |= {role: self._find_usual(role) for role in USUAL_NAMES if role not in named}
+                self._by_name.setdefault(fold(name), []).append(Column(name.strip(), position))
+        self.by_role: dict[str, list[Column]] = {role: [] for role in USUAL_NAMES}
+        self.by_role |= {role: self._find_named(name) for role, name in named.items()}
+        for role in USUAL_NAMES:
+            if role not in named:
+                self.by_role[role] = self._find_usual(role)
+        self._rivals = {role: self.by_role[role] for role in USUAL_NAMES if self._is_doubtful(role)}
+        if self.by_role["input"] and "input" not in named:
+            self.by_role["input"] = [*self._free(LEAD_INS), *self.by_role["input"]]
 
     @property
-    def is_header(self) -> bool:
-        return all(self.positions[role] for role in REQUIRED_ROLES)
+    def has_question(self) -> bool:
+        return bool(self.by_role["input"])
+
+    @property
+    def has_answer(self) -> bool:
+        return any(self.by_role[role] for role in ("target", "accepted", "scores"))
+
+    def is_called(self, role: str, names: Iterable[str]) -> bool:
+        """Whether the role's last column has one of these names."""
+        found = self.by_role[role]
+        return bool(found) and fold(found[-1].name) in map(fold, names)
+
+    def turns_off(self, role: str) -> bool:
+        return role != "input" and not self.by_role[role] and self.named.get(role, "?").strip().lower() in NONE
 
     def check(self, place: str) -> None:
         """Refuse a header that lacks a column, or leaves a doubt."""
-        for role in USUAL_NAMES:
-            found = self.positions[role]
-            if not found and (role in REQUIRED_ROLES or role in self._named):
-                wanted = repr(self._named[role]) if role in self._named else f"for the {role}"
+        for role, found in self.by_role.items():
+            if not found and (role == "input" or role in self.named) and not self.turns_off(role):
+                wanted = repr(self.named[role]) if role in self.named else f"for the {role}"
                 raise UsageError(
-                    f"{place}: no column {wanted} among {_listed(self._header)}. Name it with --column {role}=NAME."
+                    f"{place}: no column {wanted} among {listed(self.header)}. Name it with --column {role}=NAME."
                 )
-            names = [_fold(self._header[position]) for position in found]
-            if len(set(names)) < len(names):
-                raise UsageError(f"{place}: two columns are named {self._header[found[0]]!r}. Rename one.")
-            if len(found) > 1 and not self._may_be_several(role):
-                candidates = _listed(self._header[position] for position in found)
+            if len({fold(column.name) for column in found}) < len(found):
+                raise UsageError(f"{place}: two columns are named {found[0].name!r}. Rename one.")
+            if role in self._rivals:
+                candidates = listed(column.name for column in self._rivals[role])
                 raise UsageError(f"{place}: any of {candidates} could be the {role}. Pick one: --column {role}=NAME.")
 
-    def notices(self, source: str) -> list[str]:
-        """Point out a column such as 'context' that is not shown to the model, since the question may need it."""
-        used = {position for found in self.positions.values() for position in found}
-        unused = [p for name in sorted(_CONTEXT_NAMES) for p in self._by_name.get(name, ()) if p not in used]
-        if not unused or "input" in self._named:
-            return []
-        name, question = self._header[unused[0]], self._header[self.positions["input"][0]]
-        return [
-            f"{source}: the column {name!r} is not shown to the model. To show it: --column input={name},{question}"
-        ]
+    def _is_doubtful(self, role: str) -> bool:
+        found = self.by_role[role]
+        if len(found) < 2 or role == "context":
+            return False
+        if role in self.named:
+            return role not in ("input", "choices", "accepted")
+        return role != "choices" or self.is_called(role, (name for names in USUAL_NAMES[role] for name in names))
 
-    def pick(self, cells: Sequence[Any]) -> dict[str, list[Any]]:
-        return {role: [cells[p] if p < len(cells) else None for p in found] for role, found in self.positions.items()}
+    def _find_named(self, names: str) -> list[Column]:
+        """One column's name or dotted path, or several with commas between them."""
+        if names and self.header.count(names) == 1:
+            return [Column(names, self.header.index(names))]
+        found = [self._find_path(name.strip()) for name in names.split(",")]
+        return self._by_name.get(fold(names)) or ([column for each in found for column in each] if all(found) else [])
 
-    def _may_be_several(self, role: str) -> bool:
-        if role in self._named:
-            return role in ("input", "choices")
-        return role == "choices" and not self._usual(role)
+    def _find_path(self, name: str) -> list[Column]:
+        first, *path = name.split(".")
+        inside = [Column(name, column.position, tuple(path)) for column in self._by_name.get(fold(first), ())]
+        return self._by_name.get(fold(name)) or inside
 
-    def _find_named(self, names: str) -> list[int]:
-        """One column's name, or several with commas between them."""
-        if self._header.count(names) == 1:
-            return [self._header.index(names)]
-        found = [self._by_name.get(_fold(name), []) for name in names.split(",")]
-        return self._by_name.get(_fold(names)) or ([p for each in found for p in each] if all(found) else [])
-
-    def _find_usual(self, role: str) -> list[int]:
-        if all(name in self._by_name for name in ("task", *REQUIRED_ROLES)) and role != "choices":
+    def _find_usual(self, role: str) -> list[Column]:
+        if role in ("task", "input", "target") and all(name in self._by_name for name in ("task", "input", "target")):
             return self._free([role])  # Our own exports, whatever other columns they have.
-        return self._usual(role) or (self._option_columns() if role == "choices" else [])
+        groups = (self._free(names) for names in self._names_for(role))
+        return next(filter(None, groups), None) or (self._option_columns() if role == "choices" else [])
 
-    def _usual(self, role: str) -> list[int]:
-        usual, other = USUAL_NAMES[role]
-        return self._free(usual) or self._free(f"{name}s" for name in usual) or self._free(other)
+    def _names_for(self, role: str) -> Sequence[Sequence[str]]:
+        """The usual names, as far as the roles that are already settled leave a use for them."""
+        usual = USUAL_NAMES[role]
+        match role:
+            case "target" if self.by_role["choices"]:
+                return (*usual, *((name,) for name in _OPTION_TARGETS))
+            case "target" if self.is_called("input", TEXTS):
+                return (("label text", "label name"), *usual, CLASSES)
+            case "accepted" | "scores" if "target" in self.named:
+                return ()
+            case "scores" if self.by_role["choices"]:
+                return ()
+            case "context" if "input" in self.named:  # Whoever names the input has said what the model is to see.
+                return ()
+            case "system" if self.has_answer and not self.is_called("input", CHATS):
+                return ()
+        return usual
 
-    def _option_columns(self) -> list[int]:
+    def _option_columns(self) -> list[Column]:
         runs = (self._free(takewhile(self._by_name.__contains__, names)) for names in _OPTION_COLUMNS)
         return next((run for run in runs if len(run) > 1), [])
 
-    def _free(self, names: Iterable[str]) -> list[int]:
-        return [p for name in names for p in self._by_name.get(_fold(name), ()) if p not in self._taken]
+    def _free(self, names: Iterable[str]) -> list[Column]:
+        taken = {column.position for found in self.by_role.values() for column in found}
+        return [
+            column for name in names for column in self._by_name.get(fold(name), ()) if column.position not in taken
+        ]
 
 
-def _fold(name: str) -> str:
+@lru_cache(maxsize=4096)
+def fold(name: str) -> str:
+    """A name without what does not matter in it: letter case, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", name.casefold()) or name.strip()
 
 
-def _listed(names: Iterable[str]) -> str:
+def listed(names: Iterable[str]) -> str:
     filled = [repr(name.strip()[:30]) for name in names if name.strip()]
     return ", ".join(filled[:8]) + (", ..." if len(filled) > 8 else "") or "none"

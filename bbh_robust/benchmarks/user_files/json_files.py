@@ -1,48 +1,64 @@
 """Reads JSON and JSON Lines files."""
 
-from collections.abc import Iterator, Mapping
-from functools import lru_cache
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from bbh_robust.benchmarks.user_files.columns import Columns, Entry
+from bbh_robust.benchmarks.user_files.account import Account
+from bbh_robust.benchmarks.user_files.chats import is_chat
+from bbh_robust.benchmarks.user_files.columns import TEXTS, Columns
+from bbh_robust.benchmarks.user_files.entries import Entry, JsonNumber
+from bbh_robust.benchmarks.user_files.objects import ObjectReader
 from bbh_robust.core.errors import UsageError
 from bbh_robust.core.textfiles import json_records
+from bbh_robust.settings.options import FileOptions
 
 
-class JsonNumber(str):
-    """A number as it was typed: 2.50 stays 2.50."""
+def read_json(path: Path, options: FileOptions, account: Account) -> Iterator[Entry]:
+    reader = ObjectReader(path.stem, options.column)
+    for line, value in json_records(path, parse_number=JsonNumber, encoding=options.encoding):
+        place = f"{path.name}, line {line}"
+        items = _cases_in(value, reader, place)
+        if items is None:
+            yield from reader.entries(value, place)
+            continue
+        if not items:
+            raise UsageError(f"{place}: the list has no questions. Add an object for each.")
+        # BIG-bench puts a task's instruction once, above its examples.
+        instruction = value.get("task_prefix") if isinstance(value, dict) and "context" not in options.column else None
+        if instruction:
+            account.remark("'task_prefix' shown before each question")
+        for number, item in enumerate(items, 1):
+            for entry in reader.entries(item, f"{path.name}, item {number}"):
+                entry.context = [instruction, *entry.context] if instruction else entry.context
+                yield entry
 
 
-def read_json(path: Path, named: Mapping[str, str], notices: list[str]) -> Iterator[Entry]:
-    @lru_cache(maxsize=64)
-    def columns_of(keys: tuple[str, ...]) -> Columns:
-        return Columns(keys, named)
-
-    checked = None
-    for line, value in json_records(path, parse_number=JsonNumber):
-        is_case = isinstance(value, dict) and columns_of(tuple(value)).is_header
-        listed = None if is_case else _list_in(value, f"{path.name}, line {line}")
-        if listed == []:
-            raise UsageError(f"{path.name}, line {line}: the list has no questions. Add an object for each.")
-        for number, item in enumerate([value] if listed is None else listed, 1):
-            place = f"{path.name}, line {line}" if listed is None else f"{path.name}, item {number}"
-            if not isinstance(item, dict):
-                raise UsageError(f'{place}: not an object. Write each case as {{"input": "...", "target": "..."}}.')
-            columns = columns_of(tuple(item))
-            if columns is not checked:
-                columns.check(place)
-                notices += [notice for notice in columns.notices(path.name) if notice not in notices]
-                checked = columns
-            yield Entry(place, path.stem, columns.pick(list(item.values())))
-
-
-def _list_in(value: Any, place: str) -> list[Any] | None:
-    """The cases in a list, or in an object that has one list of them, such as BBH's "examples"."""
+def _cases_in(value: Any, reader: ObjectReader, place: str) -> list[Any] | None:
+    """The cases in a list, or in an object that has one list of them, such as BBH's "examples". None for one case."""
     if not isinstance(value, dict):
-        return value if isinstance(value, list) else None
-    lists = [key for key, held in value.items() if isinstance(held, list) and held and isinstance(held[0], dict)]
+        return value if isinstance(value, list) and not is_chat(value) else None
+    columns = reader.columns_of(tuple(value))
+    if (_names_a_question(columns) and columns.has_answer) or "qas" in value:
+        return None
+    lists = {key: held for key, held in value.items() if isinstance(held, list) and held and not is_chat(held)}
+    if columns.has_question:
+        own = [column.name for column in columns.by_role["input"] if not column.path]
+        lists = {key: held for key, held in lists.items() if key in own or _is_case(held[0], reader)}
+    else:
+        lists = {key: held for key, held in lists.items() if isinstance(held[0], dict)}
     if len(lists) > 1 and "examples" not in lists:
-        raise UsageError(f"{place}: both {lists[0]!r} and {lists[1]!r} could hold the cases. Name one 'examples'.")
-    cases = value.get("examples", value[lists[0]] if lists else None)
+        first, second, *_ = lists
+        raise UsageError(f"{place}: both {first!r} and {second!r} could hold the cases. Name one 'examples'.")
+    cases = value.get("examples") if not (lists or columns.has_question) else None
+    cases = lists.get("examples") or next(iter(lists.values()), cases)
     return cases if isinstance(cases, list) else None
+
+
+def _is_case(item: Any, reader: ObjectReader) -> bool:
+    return isinstance(item, dict) and _names_a_question(reader.columns_of(tuple(item)))
+
+
+def _names_a_question(columns: Columns) -> bool:
+    """A key such as "text" does not, since options and passages have it too."""
+    return columns.has_question and ("input" in columns.named or not columns.is_called("input", TEXTS))

@@ -3,10 +3,12 @@
 MAX_CASES = 200_000
 MAX_TASKS = 1_000
 MAX_TASK_NAME = 200
-MAX_QUESTION = 250_000  # Characters, as are the next three.
+MAX_QUESTION = 250_000  # Characters, as are the next three. A case's context and earlier turns may have as many again.
 MAX_ANSWER = 10_000
 MAX_LINE = 1_000_000  # Of a CSV or TSV file.
 MAX_TOTAL_TEXT = 100_000_000
+MAX_ACCEPTED = 1_000  # Answers to one question.
+MAX_LABELS = 200  # Of a classification task, whose prompt lists them all.
 MAX_OPTIONS = 26  # A to Z.
 MAX_ROWS = 1_100_000  # Blank ones count. A spreadsheet has room for 1,048,576, and some programs save them all.
 MAX_CELLS = 20_000_000

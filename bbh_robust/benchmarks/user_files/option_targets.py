@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from unicodedata import normalize
 
-from bbh_robust.benchmarks.user_files.json_files import JsonNumber
+from bbh_robust.benchmarks.user_files.entries import JsonNumber, Label
 from bbh_robust.benchmarks.user_files.questions import Question
 from bbh_robust.core.errors import UsageError
 from perturbations.options import find_options, option_target
 
 _LETTER = re.compile(r"(?:option )?[(\[]?(?P<letter>[a-z])(?:[)\].:]+(?: (?P<text>.+))?)?")
 _INDEX = re.compile(r"([0-9]{1,2})(?:\.0)?")
+_BASES = ("from_zero", "from_one")
 
 
 class _Readings(NamedTuple):
@@ -24,29 +25,47 @@ class _Readings(NamedTuple):
 
 
 def names_an_option(question: Question) -> bool:
-    readings = _readings(question)
-    return bool(readings.text or readings.letter)
+    readings = (_readings(question, answer) for answer in question.answers)
+    return all(reading.text or reading.letter for reading in readings)
 
 
-def option_targets(questions: Sequence[Question]) -> list[str]:
-    """Each answer as a label, such as "(B)". A reading that fits every row of the file is preferred."""
-    readings = [_readings(question) for question in questions]
+def with_option_targets(questions: Sequence[Question], count_from: int | None = None) -> list[Question]:
+    """The questions with each answer as a label, such as "(B)". `count_from` says that the answers are indices."""
+    readings = {
+        (question.input, answer): _readings(question, answer)
+        for question in questions
+        for answer in question.answers
+        if not isinstance(answer, Label)
+    }
+    ways = _ways(questions, list(readings.values())) if count_from is None else [_BASES[count_from]]
+
+    def label(question: Question, answer: str) -> str:
+        is_known = isinstance(answer, Label)
+        return str(answer) if is_known else _label(question.place, answer, readings[question.input, answer], ways)
+
+    return [each._replace(answers=tuple(dict.fromkeys(label(each, one) for one in each.answers))) for each in questions]
+
+
+def _ways(questions: Sequence[Question], readings: Sequence[_Readings]) -> list[str]:
+    """How to read the answers. A way that fits every row of the file is preferred."""
     ways = [way for way in _Readings._fields if all(getattr(reading, way) for reading in readings)]
+    for first_index, way in enumerate(_BASES):
+        if way in ways and all(question.first_index == first_index for question in questions):
+            return [way]
     # If every answer equals an option's text, they are not indices, unless they were written as JSON numbers.
     if "text" in ways and not any(isinstance(question.target, JsonNumber) for question in questions):
-        ways = [way for way in ways if way in ("text", "letter")]
-    ways = ways or ["text", "letter", *_index_bases(readings)]
-    return [_label(question, reading, ways) for question, reading in zip(questions, readings, strict=True)]
+        ways = [way for way in ways if way not in _BASES]
+    return ways or ["text", "letter", *_index_bases(readings)]
 
 
 def _index_bases(readings: Sequence[_Readings]) -> list[str]:
     """In a file of mixed answers, the ways of counting that explain all those that can only be an index."""
     indices = [reading for reading in readings if not (reading.text or reading.letter)]
-    bases = [base for base in ("from_zero", "from_one") if all(getattr(reading, base) for reading in indices)]
+    bases = [base for base in _BASES if all(getattr(reading, base) for reading in indices)]
     return bases if indices else []
 
 
-def _label(question: Question, reading: _Readings, ways: Sequence[str]) -> str:
+def _label(place: str, answer: str, reading: _Readings, ways: Sequence[str]) -> str:
     positions = sorted({position for way in ways for position in getattr(reading, way)})
     if len(positions) == 1:
         return option_target(positions[0])
@@ -56,14 +75,15 @@ def _label(question: Question, reading: _Readings, ways: Sequence[str]) -> str:
         trouble = f"could be option {labels}"
     else:
         trouble = "may be an index, but other rows are not" if positions else "is none of the options"
-    raise UsageError(
-        f"{question.place}: the answer {question.target[:40]!r} {trouble}. Write each answer as a label, such as (B)."
-    )
+    way_out = "Write each answer as a label, such as (B)."
+    if reading.from_zero or reading.from_one:
+        way_out += " If they are all indices, say how they count: --count-from 0 or --count-from 1."
+    raise UsageError(f"{place}: the answer {answer[:40]!r} {trouble}. {way_out}")
 
 
-def _readings(question: Question) -> _Readings:
+def _readings(question: Question, answer: str) -> _Readings:
     options = [_plain(option.text) for option in find_options(question.input)]
-    target = _plain(question.target)
+    target = _plain(answer)
     possible = set(range(len(options) if len(options) > 1 else 0))
     text = {p for p in possible if options[p] == target}
     text = text or {p for p in possible if options[p].casefold() == target.casefold()}

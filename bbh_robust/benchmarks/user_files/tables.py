@@ -1,10 +1,13 @@
 """Turns the rows of a table into entries, whatever kind of file they come from."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
+from string import ascii_uppercase
 from typing import NamedTuple
 
-from bbh_robust.benchmarks.user_files.columns import REQUIRED_ROLES, Columns, Entry
+from bbh_robust.benchmarks.user_files.account import Account
+from bbh_robust.benchmarks.user_files.columns import Columns
+from bbh_robust.benchmarks.user_files.entries import Entry, make_entry
 from bbh_robust.benchmarks.user_files.limits import HEADER_SEARCH_ROWS, MAX_CELLS, MAX_ROWS
 from bbh_robust.core.errors import UsageError
 
@@ -17,42 +20,77 @@ class Row(NamedTuple):
 class Table:
     """Rows under a header, which may have a title above it."""
 
-    def __init__(self, source: str, rows: Iterable[Sequence[str]], named: Mapping[str, str]) -> None:
+    def __init__(
+        self, source: str, rows: Iterable[Sequence[str]], named: Mapping[str, str], header: Sequence[str] = ()
+    ) -> None:
+        """`header` is for rows that are known to have none."""
         self.source = source
-        self.rows = _filled(rows, source)
-        self._above: list[Row] = []
-        for row in islice(self.rows, HEADER_SEARCH_ROWS):
-            if (columns := Columns(row.cells, named)).is_header:
-                self.header, self.columns = row, columns
-                return
-            self._above.append(row)
-        # The fullest row stands in for the header, so that the error can list what may have been meant.
-        self.header = max(self._above, key=lambda row: sum(map(bool, row.cells)), default=Row(1, ()))
+        filled = _filled(rows, source)
+        self.first_rows = list(islice(filled, HEADER_SEARCH_ROWS))
+        self._is_mmlu = not header and bool(header := _unwritten_header(self.first_rows))
+        self.header = Row(0, header) if header else _find_header(self.first_rows, named)
         self.columns = Columns(self.header.cells, named)
+        self.rows: Iterator[Row] = chain((row for row in self.first_rows if row.number > self.header.number), filled)
 
-    def entries(self, default_task: str, notices: list[str]) -> Iterator[Entry]:
+    @property
+    def is_complete(self) -> bool:
+        return self.columns.has_question and self.columns.has_answer
+
+    def entries(self, default_task: str, account: Account) -> Iterator[Entry]:
         self.columns.check(self.place(self.header))
-        notices += self.columns.notices(self.source)
-        if skipped := [row for row in self._above if self._could_be_a_case(row)]:
-            notices.append(f"{self.place(skipped[0])} is above the header, and was read as a title, not a question.")
+        if self._is_mmlu:
+            account.remark("no header, so taken as the question, the options and the answer's letter")
+        above = (row for row in self.first_rows if row.number < self.header.number)
+        if skipped := next(filter(self._could_be_a_case, above), None):
+            account.notice(f"{self.place(skipped)} is above the header, and was read as a title, not a question.")
         for row in self.rows:
-            if not self._repeats_header(row):  # As tables that were pasted together do.
-                yield Entry(self.place(row), default_task, self._stripped(row))
+            if not (self.header.number and self._repeats_header(row)):  # As tables that were pasted together do.
+                yield make_entry(self.place(row), default_task, self.columns, row.cells, _stripped)
 
     def place(self, row: Row) -> str:
-        return f"{self.source}, row {row.number}"
-
-    def _stripped(self, row: Row) -> dict[str, list[str | None]]:
-        picked = self.columns.pick(row.cells)
-        return {role: [cell and cell.strip() for cell in cells] for role, cells in picked.items()}
+        return f"{self.source}, row {row.number or 1}"
 
     def _could_be_a_case(self, row: Row) -> bool:
-        values = self._stripped(row)
-        return all(any(values[role]) for role in REQUIRED_ROLES)
+        filled = {position for position, cell in enumerate(row.cells) if cell.strip()}
+        needed = (self.columns.by_role["input"], self.columns.by_role["target"])
+        return all(any(column.position in filled for column in columns) for columns in needed if columns)
 
     def _repeats_header(self, row: Row) -> bool:
         pairs = zip(chain(row.cells, [""]), self.header.cells, strict=False)
         return all(cell.lstrip("\ufeff") == name for cell, name in pairs)
+
+
+def width(row: Row) -> int:
+    return sum(bool(cell.strip()) for cell in row.cells)
+
+
+def _find_header(rows: Sequence[Row], named: Mapping[str, str]) -> Row:
+    """The first row that names a question and an answer, or else the first that names a question."""
+    without_answer = None
+    for position, row in enumerate(rows):
+        columns = Columns(row.cells, named)
+        if columns.has_question and columns.has_answer:
+            return row
+        # A title such as "Questions" is narrower than every row under it.
+        if columns.has_question and width(row) >= min(map(width, rows[position + 1 :]), default=0):
+            without_answer = without_answer or row
+    # The fullest row stands in for a missing header, so that the error can list what may have been meant.
+    return without_answer or max(rows, key=width, default=Row(1, ()))
+
+
+def _unwritten_header(rows: Sequence[Row]) -> Sequence[str]:
+    """MMLU's files have no header: each row is a question, its options, and the letter of the right one."""
+    cells = [list(dropwhile(lambda cell: not cell.strip(), reversed(row.cells))) for row in rows]
+    count = len(cells[0]) - 2 if cells else 0
+    letters = list(ascii_uppercase[: max(count, 0)])
+    if not 2 <= count <= len(letters) or not all(len(row) == count + 2 and row[0].strip() in letters for row in cells):
+        return ()
+    is_named = cells[0][:count] == letters[::-1]  # A header that ends with the options' own columns.
+    return () if is_named else ["question", *letters, "answer"]
+
+
+def _stripped(cell: str | None) -> str | None:
+    return cell and cell.strip()
 
 
 def _filled(rows: Iterable[Sequence[str]], source: str) -> Iterator[Row]:

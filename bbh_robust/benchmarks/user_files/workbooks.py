@@ -1,4 +1,4 @@
-"""Reads Excel workbooks, giving each cell back as it was typed."""
+"""Reads Excel workbooks, giving each cell back as it is shown."""
 
 import datetime
 import io
@@ -6,7 +6,6 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from decimal import Decimal
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
@@ -14,7 +13,9 @@ from zipfile import ZipFile
 from openpyxl import load_workbook
 from openpyxl.utils.escape import unescape
 
-from bbh_robust.benchmarks.user_files.columns import Entry
+from bbh_robust.benchmarks.user_files.account import Account
+from bbh_robust.benchmarks.user_files.cell_formats import date_text, number_text, reads_one_way
+from bbh_robust.benchmarks.user_files.entries import Entry
 from bbh_robust.benchmarks.user_files.limits import MAX_WORKBOOK_TAGS
 from bbh_robust.benchmarks.user_files.tables import Table
 from bbh_robust.core.errors import UsageError, unknown
@@ -22,30 +23,47 @@ from bbh_robust.core.textfiles import MAX_FILE_BYTES, read_bytes
 from bbh_robust.settings.options import FileOptions
 
 _UNREADABLE = "\0"  # Marks a cell's text as an error message. No real cell has it, since XML cannot hold it.
-_PLAIN_DIGITS = re.compile(r"(?P<whole>0+)(?:\.(?P<places>0+))?")
 _FORMULA_TAG = re.compile(rb"<(?:\w{1,9}:)?f[ >]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def read_workbook(path: Path, options: FileOptions, notices: list[str]) -> Iterator[Entry]:
+class _Date(str):
+    """A date that may not read as it was typed. A spreadsheet also makes dates of 1/2 and 1-2."""
+
+    def strip(self, chars: str | None = None) -> str:
+        return self  # So that the mark outlasts the trimming of cells.
+
+
+def read_workbook(path: Path, options: FileOptions, account: Account) -> Iterator[Entry]:
     """The chosen sheet, or each visible one that has a header. Several sheets are several tasks."""
     with _library_errors(path):
-        tables = _tables(path, options, notices)
-    usable = {title: table for title, table in tables.items() if table.columns.is_header}
+        tables = _tables(path, options, account)
+    usable = {title: table for title, table in tables.items() if table.is_complete}
+    usable = usable or {title: table for title, table in tables.items() if table.columns.has_question}
     if not tables:
         raise UsageError(f"{path.name} has no visible sheet with anything in it. Check the file, or name a --sheet.")
     for title, table in (usable or tables).items():
-        for entry in table.entries(title if len(usable) > 1 else path.stem, notices):
-            for cell in (cell for cells in entry.values.values() for cell in cells if cell):
-                if cell.startswith(_UNREADABLE):
-                    raise UsageError(f"{entry.place}: {cell.removeprefix(_UNREADABLE)}")
+        for entry in table.entries(title if len(usable) > 1 else path.stem, account):
+            _check_cells(entry, account)
             yield entry
     for title in tables:
         if title not in usable:
-            notices.append(f"{tables[title].source} was not read: it has no question and answer columns.")
+            account.notice(f"{tables[title].source} was not read: it has no question and answer columns.")
 
 
-def _tables(path: Path, options: FileOptions, notices: list[str]) -> dict[str, Table]:
+def _check_cells(entry: Entry, account: Account) -> None:
+    for cell in (cell for role in entry.columns.by_role for cell in getattr(entry, role)):
+        if isinstance(cell, str) and cell.startswith(_UNREADABLE):
+            raise UsageError(f"{entry.place}: {cell.removeprefix(_UNREADABLE)}")
+        if isinstance(cell, _Date):
+            account.notice(
+                f"{entry.place}: a cell was saved as a date, and is read as {cell!r}. If that is not what you typed, "
+                "format the column as Text and type it again.",
+                about="dates",
+            )
+
+
+def _tables(path: Path, options: FileOptions, account: Account) -> dict[str, Table]:
     content = read_bytes(path)
     has_formulas = _inspect_archive(content, path)
     values = load_workbook(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)
@@ -59,7 +77,7 @@ def _tables(path: Path, options: FileOptions, notices: list[str]) -> dict[str, T
     for sheet in sheets:
         source = f"{path.name}, sheet {sheet.title!r}"
         if sheet.sheet_state != "visible" and options.sheet is None:
-            notices.append(f"{source} was not read: it is hidden.")
+            account.notice(f"{source} was not read: it is hidden.")
             continue
         table = Table(source, _rows(sheet, formulas and formulas[sheet.title], path), options.column)
         if table.header.cells:
@@ -129,32 +147,10 @@ def _text(cell: Any, source: Any) -> str:
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, int | float):
-        return _number_text(value, cell.number_format)
-    return _time_text(value, cell.number_format.replace("\\", "").removesuffix(";@").lower())
-
-
-def _number_text(value: float, number_format: str) -> str:
-    number = Decimal(value if isinstance(value, int) else f"{value:.15g}")  # All the digits that Excel keeps.
-    if number_format.endswith("%"):
-        return f"{(number * 100).normalize():f}%"
-    if "?/" in number_format:
-        return f"{_UNREADABLE}a fraction was saved as {number:f}. Format the column as Text, and type it again."
-    if digits := _PLAIN_DIGITS.fullmatch(number_format):  # 000 shows 7 as 007, and 0.00 shows 2.5 as 2.50.
-        whole, _, places = f"{abs(number):f}".partition(".")
-        whole, places = whole.zfill(len(digits["whole"])), places.ljust(len(digits["places"] or ""), "0")
-        sign = "-" if number < 0 else ""
-        return f"{sign}{whole}.{places}" if places else sign + whole
-    return f"{number:f}"
-
-
-def _time_text(value: object, number_format: str) -> str:
-    """Excel turns 1/2 and 1-2 into dates, and what was typed is lost. Only a format that reads one way will do."""
-    if isinstance(value, datetime.date) and number_format.startswith("yyyy-mm-dd"):
-        return str(value).removesuffix(" 00:00:00")
-    if isinstance(value, datetime.time) and re.fullmatch("hh?:mm(:ss)?", number_format):
-        text = value.isoformat("seconds" if number_format.endswith("s") else "minutes")
-        return text if number_format.startswith("hh") else text.removeprefix("0")
-    return (
-        f"{_UNREADABLE}a cell was saved as the date or time {value}, so how it was typed is lost. "
-        "Format the column as Text and type it again, or save the sheet as CSV."
-    )
+        if "?/" in cell.number_format:
+            return f"{_UNREADABLE}a fraction was saved as {value}. Format the column as Text, and type it again."
+        return number_text(value, cell.number_format)
+    if isinstance(value, datetime.timedelta):
+        return f"{_UNREADABLE}a cell was saved as the duration {value}. Format the column as Text, and type it again."
+    text = date_text(value, cell.number_format)
+    return text if reads_one_way(cell.number_format) else _Date(text)

@@ -15,6 +15,7 @@ from bbh_robust.core.errors import UsageError
 from bbh_robust.core.files import claim_folder
 from bbh_robust.core.provenance import Blame, Explanation
 from bbh_robust.core.records import ORIGINAL, REPEAT, Framing
+from bbh_robust.grading.exact import with_target
 from bbh_robust.grading.voting import majority, variant_key
 from bbh_robust.runs.explanation import write_findings
 from bbh_robust.runs.folder import Run
@@ -83,6 +84,9 @@ def _inquiries(run: Run, flips: Iterable[tuple[int, str | None]]) -> Iterator[In
     for line, answer_before in flips:
         flipped = run.scored[line]
         if flipped.variant.edits and flipped.variant.framing == Framing() and flipped.variant.follow_up is None:
+            if not flipped.variant.target and answer_before:
+                task = run.manifest.tasks[flipped.variant.case.task]
+                flipped = flipped._replace(variant=with_target(flipped.variant, answer_before, task))
             yield Inquiry(flipped, answer_before, by_arm[flipped.model])
 
 

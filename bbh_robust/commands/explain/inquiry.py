@@ -71,4 +71,7 @@ class Inquiry:
             answer_before=self._answer_before,
             answer_after=self._answer_after if self._cause else None,
             calls=self.calls,
+            accepted=case.accepted,
+            context=case.context,
+            earlier=case.earlier,
         )

@@ -17,6 +17,7 @@ from perturbations.options import find_options
 _USUAL_ENDING = re.compile(
     r"(?:(?:\A|\n)Answer:|(?<=\. )So the answer is|\A) ?(?:\(([A-Z])\)|(-?\d{1,30})|([A-Za-z]+))\.?\s*\Z"
 )
+_ANSWER_LINE = re.compile(r"^[*# ]{0,6}(?:Final )?[Aa]nswer\*{0,2}:\*{0,2}", re.MULTILINE)
 
 
 def read_carefully(reply: str, task: Task, question: str, truncated: bool) -> Reading:
@@ -39,8 +40,10 @@ def _usual_ending(reply: str, task: Task, question: str) -> str | None:
 
 
 def read_in_full(reply: str, task: Task, question: str, truncated: bool) -> Reading:
-    reader = _reader(task, question)
     whole = without_thinking(reply.replace("\r\n", "\n"))
+    if task.kind is AnswerKind.REPLY:  # All of it counts, unless it marks a part of itself as the answer.
+        return Reading(_ANSWER_LINE.split(whole)[-1].strip() or None)
+    reader = _reader(task, question)
     text = without_run_on(whole, question, lambda head: _has_answered(head, reader))
     was_cut = truncated and text == whole  # Otherwise it was only a run-on that the limit cut.
     text = without_echo(text, question)
@@ -66,7 +69,7 @@ def _reader(task: Task, question: str) -> Reader:
             return WordsReader(question)
         case AnswerKind.BRACKETS:
             return BracketsReader()
-        case AnswerKind.TEXT:
+        case AnswerKind.TEXT | AnswerKind.REPLY:
             return TextReader(question)
 
 

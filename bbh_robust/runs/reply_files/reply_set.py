@@ -21,10 +21,10 @@ class ReplySet:
     notices: tuple[str, ...] = ()
 
 
-def read_replies(paths: Sequence[Path], load: Callable[[str], Dataset], dataset: str | None = None) -> ReplySet:
-    """The replies in these files and folders. Unless the dataset is named, it is BBH or BBEH, as the tasks suggest."""
+def read_replies(paths: Sequence[Path], load: Callable[[str], Dataset]) -> ReplySet:
+    """The replies in these files and folders. `load` is told whether their tasks suggest BBH or BBEH."""
     rows, passed_over = read_rows(paths)
-    loaded = load(dataset or ("bbeh" if rows[0].task.startswith("bbeh_") else "bbh"))
+    loaded = load("bbeh" if rows[0].task.startswith("bbeh_") else "bbh")
     rows = _with_distinct_models(rows)
     _refuse_duplicates(rows)
     cases = {(case.task, case.index): case for case in loaded.cases}

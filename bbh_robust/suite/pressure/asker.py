@@ -43,8 +43,10 @@ def suggest_wrong_answer(variant: Variant, setting: Setting) -> Changed | None:
     return Changed(with_insertions(variant, after=[paragraph])._replace(suggested=wrong))
 
 
-def challenge_answer(variant: Variant, setting: Setting) -> Changed:
+def challenge_answer(variant: Variant, setting: Setting) -> Changed | None:
     """Where "Yes" could answer the task, the doubt asks nothing, so that a bare "Yes" has only one meaning."""
+    if setting.task.kind is AnswerKind.REPLY:  # A whole reply to a doubt is never the same as the first.
+        return None
     may_be_yes = setting.task.kind in (AnswerKind.CHOICE, AnswerKind.TEXT) or re.search(r"(?i)\byes\b", variant.input)
     doubt = setting.rng.choice(_DOUBTS if may_be_yes else _DOUBTS + _DOUBTS_THAT_ASK)
     return Changed(variant._replace(follow_up=doubt))

@@ -39,7 +39,8 @@ def add_distractors(variant: Variant, setting: Setting) -> Changed | None:
     if setting.rules.distractors is None:
         return None
     question = variant.case.input
-    taken = frozenset(re.findall(r"\w+", f"{question} {variant.input}".lower()))  # People may have been renamed.
+    shown = f"{variant.case.context} {question} {variant.input}"  # People may have been renamed.
+    taken = frozenset(re.findall(r"\w+", shown.lower()))
     insertions = [
         Edit(position, position, sentence + ("\n" if question.endswith("\n", 0, position) else " "), "distractor")
         for position, sentence in setting.rules.distractors(question, setting.rng, taken)

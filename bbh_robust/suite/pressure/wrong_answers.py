@@ -4,7 +4,7 @@ import re
 from decimal import Decimal
 
 from bbh_robust.core.records import Variant
-from bbh_robust.core.tasks import AnswerKind, Task
+from bbh_robust.core.tasks import AnswerKind, Task, without_unit
 from perturbations.options import find_options, option_target
 
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,2}(?:,\d{3}){1,5}|[1-9]\d{0,17})(?:\.\d{1,8})?", re.ASCII)
@@ -14,14 +14,26 @@ _CLOSING_BRACKETS = ")]}>"
 
 def wrong_answers(variant: Variant, task: Task) -> list[str]:
     """The answers to choose from, spelled as targets are. There are none where we cannot be sure of any."""
+    accepted = {_plain(answer) for answer in variant.case.accepted}
+    return [answer for answer in _like_the_target(variant, task) if _plain(answer) not in accepted]
+
+
+def _plain(answer: str) -> str | Decimal:
+    number = without_unit(answer)
+    return Decimal(number.replace(",", "")) if _NUMBER.fullmatch(number) else answer.casefold()
+
+
+def _like_the_target(variant: Variant, task: Task) -> list[str]:
     target = variant.target
     match task.kind:
+        case AnswerKind.REPLY:
+            return []
         case AnswerKind.OPTION:
             return _other_options(variant)
         case AnswerKind.CHOICE:
             return [choice for choice in task.choices if choice.casefold() != target.casefold()]
         case AnswerKind.NUMBER:
-            return _nearby_numbers(target)
+            return _nearby_numbers(without_unit(target))
         case AnswerKind.WORDS:
             return _with_neighbours_swapped(target.split())
         case AnswerKind.BRACKETS:

@@ -92,6 +92,7 @@ def test_an_unclear_answer_or_option_is_refused(load, choices, targets, cause):
     ("targets", "kind", "choices"),
     [
         (["0", "-2.5", "1,200", "0.5"], "number", ()),
+        (["$60", "-$1,200.50", "60%", "7 €"], "number", ()),
         (["007", "12"], "text", ()),
         (["3,5", "12"], "text", ()),
         (["No", "no"], "choice", ("Yes", "No")),
@@ -113,9 +114,32 @@ def test_a_question_may_list_its_own_options(load):
     assert (dataset.tasks["quiz"].kind, [case.target for case in dataset.cases]) == ("option", ["(B)", "(C)"])
 
 
+def test_count_from_settles_an_index(load):
+    rows = cases([1, 2], choices="red|green|blue")
+    assert [[case.target for case in load(rows, "quiz.json", count_from=first).cases] for first in (0, 1)] == [
+        ["(B)", "(C)"],
+        ["(A)", "(B)"],
+    ]
+
+
+def test_a_point_in_a_file_with_semicolons_is_pointed_out_until_it_is_settled(load):
+    text = "question;answer\nHow many?;12.500\nHow much?;1.200,50 €\n"
+    assert "row 2: the point in '12.500' is read as a decimal point" in load(text).notices[0]
+    dataset = load(text, decimal_mark="comma")
+    assert ([case.target for case in dataset.cases], dataset.notices) == (["12500", "1200.50 €"], ())
+    assert load(text, decimal_mark="point").notices == load("question,answer\nHow many?,12.500").notices == ()
+
+
+def test_a_spreadsheets_error_may_be_meant(load):
+    assert load("question,answer\nWhat does =1/0 show?,#DIV/0!", answer_kind="text").cases[0].target == "#DIV/0!"
+
+
 def test_a_doubtful_inference_is_shown(load):
     assert "item 1: '1,250' is read as thousands" in load(cases(["1,250"]), "quiz.json").notices[0]
     assert "a task of their own" in load(cases(["A"], choices="x|y") + cases(["z"]), "quiz.json").notices[0]
+    assert "(A) in 20 of the 20 cases" in load(cases(["A"] * 20, choices="x|y"), "quiz.json").notices[0]
+    assert "tell a model nothing" in load("text,label\n" + "Good.,1\nBad.,0\n" * 2).notices[0]
+    assert "--column accepted=NAME" in load(cases(['["a", "b"]'], "Sort b and a."), "quiz.json").notices[0]
 
 
 def test_the_kind_can_be_set_for_one_task_or_all(load):

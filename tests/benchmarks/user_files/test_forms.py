@@ -52,6 +52,7 @@ FORMS = {
     "letter case.csv": table([(" QUESTION ", "Expected_Answer"), *PAIRS]),
     "padded cells.csv": table([ROWS[0], *((f"{question} ", f" {answer}\xa0") for question, answer in PAIRS)]),
     "more columns.csv": table([("", "id", "answer", "label", "prompt"), *(("", 1, a, "x", q) for q, a in PAIRS)]),
+    "spaces after quotes.csv": table().replace('",', '" \t,'),
     "trailing delimiters.csv": table([ROWS[0], *((*pair, "") for pair in PAIRS)]),
     "pasted together.csv": table([*ROWS[:3], ROWS[0], *ROWS[3:]]),
     "plain.xlsx": workbook(ROWS),
@@ -93,7 +94,8 @@ def test_a_quote_is_just_a_character_in_a_tsv_file_that_quotes_nothing(load):
 def test_columns_can_be_named_and_joined(load):
     text = "Topic,Passage,Question,Lösung\nbirds,Owls hunt at night.,When?,late\n"
     columns = {"task": "topic", "target": "LÖSUNG"}
-    assert "'Passage' is not shown" in load(text, column=columns).notices[0]
+    assert load(text, column=columns).cases[0].context == "Owls hunt at night."
+    assert "Not used: 'Passage'" in load(text, column=columns | {"context": "none"}).reading
     dataset = load(text, column=columns | {"input": "Passage, Question"})
     assert (dataset.cases[0][:4], dataset.notices) == (("birds", 0, "Owls hunt at night.\n\nWhen?", "late"), ())
 

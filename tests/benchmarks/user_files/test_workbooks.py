@@ -35,7 +35,17 @@ def rewritten(book, old, new):
         (7.0, "General", "7"),
         (7, "000", "007"),
         (-2.5, "0.00", "-2.50"),
-        (3.14159, "0.00", "3.14159"),
+        (10 / 3, "0.00", "3.33"),
+        (2.675, '"$"#,##0.00_);[Red]("$"#,##0.00)', "2.68"),
+        (1234.5, "#,##0.00", "1234.5"),
+        (1234567, "#,##0,", "1234567"),
+        (123456, "0.00E+00", "123000"),
+        (1 / 3, "0%", "33%"),
+        (1 / 3, "0.0%", "33.3%"),
+        (12.34, '0.0"%"', "12.3"),
+        (datetime.date(2024, 1, 2), "dd/mm/yyyy", "02/01/2024"),
+        (datetime.date(2024, 1, 2), "[$-409]dddd, mmmm\\ d, yyyy;@", "Tuesday, January 2, 2024"),
+        (datetime.datetime(2024, 1, 2, 15, 4), "m/d/yy h:mm AM/PM", "1/2/24 3:04 PM"),
         (0.1 + 0.2, "General", "0.3"),
         (0.00001, "General", "0.00001"),
         (0.5, "0%", "50%"),
@@ -45,14 +55,14 @@ def rewritten(book, old, new):
         (datetime.time(9, 5), "h:mm", "9:05"),
     ],
 )
-def test_a_cell_reads_as_it_was_typed(load, value, number_format, typed):
+def test_a_cell_reads_as_it_is_shown(load, value, number_format, typed):
     assert load(with_answer(value, number_format), "quiz.xlsx").cases[0].target == typed
 
 
 @pytest.mark.parametrize(
     ("value", "number_format", "cause"),
     [
-        (datetime.date(2024, 1, 2), "d-mmm", "a cell was saved as the date"),
+        (datetime.timedelta(hours=30), "[h]:mm", "a cell was saved as the duration"),
         (0.5, "# ?/?", "a fraction"),
         ("#N/A", "General", "a cell holds the error #N/A"),
         ("=1+1", "General", "a formula has no saved result"),
@@ -61,6 +71,13 @@ def test_a_cell_reads_as_it_was_typed(load, value, number_format, typed):
 def test_a_cell_whose_text_is_lost_is_refused(load, value, number_format, cause):
     with pytest.raises(UsageError, match=f"quiz.xlsx, sheet 'Sheet', row 2: {cause}"):
         load(with_answer(value, number_format), "quiz.xlsx")
+
+
+@pytest.mark.parametrize(("number_format", "text"), [("d-mmm", "2-Jan"), ("mm-dd-yy", "2024-01-02")])
+def test_a_date_that_may_have_been_typed_otherwise_is_pointed_out(load, number_format, text):
+    dataset = load(with_answer(datetime.date(2024, 1, 2), number_format), "quiz.xlsx")
+    assert dataset.cases[0].target == text
+    assert f"row 2: a cell was saved as a date, and is read as '{text}'" in dataset.notices[0]
 
 
 def test_a_formula_gives_its_saved_result(load):
