@@ -1,6 +1,7 @@
 """What `--perturb worst_case` finds: in a real model, in one with a planted weakness, and in one that is only noisy."""
 
 import argparse
+import math
 import os
 import random
 import re
@@ -27,12 +28,11 @@ def real_model(model: str, cases: int, scoring: str) -> bool:
     """Accuracy after so many calls a case: for the search, and for the worst of as many random draws."""
     options: dict[str, Any] = {"model": model, "scoring": scoring, "dataset": "fresh", "difficulty": 0, "limit": cases}
     options |= {"rate": ONE_EDIT, "out": "run", "quiet": True}
-    most = max(BUDGETS)
-    typos = _draws(bbh_robust.run(perturb="add_typo", variants=most, **options))
-    mixed = _draws(bbh_robust.run(perturb=MIXED, variants=most // len(MIXED), **options))
     print(f"{model}, {scoring}, {cases} cases, one edit")
     held = []
-    for budget in BUDGETS:
+    for budget in BUDGETS:  # Each reads from the store what the smaller ones asked.
+        typos = _draws(bbh_robust.run(perturb="add_typo", variants=budget, **options))
+        mixed = _draws(bbh_robust.run(perturb=MIXED[:budget], variants=math.ceil(budget / len(MIXED)), **options))
         report = bbh_robust.run(perturb="worst_case", search_budget=budget, **options)
         searched = {case: right for case, (right,) in _draws(report, ("worst_case",)).items()}
         shown = [f"as written {report.result().pass_rate:.1%}", f"search {sum(searched.values()) / len(searched):.1%}"]
@@ -99,8 +99,8 @@ def _run(model: Any, **options: Any) -> bbh_robust.Report:
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("part", choices=("model", "planted", "noise"))
 parser.add_argument("--model", default="hf:google/flan-t5-base")
-parser.add_argument("--scoring", default="generate")
-parser.add_argument("--cases", type=int, default=192, help="for the real model")
+parser.add_argument("--scoring", default="likelihood")
+parser.add_argument("--cases", type=int, default=120, help="for the real model")
 parser.add_argument("--runs", type=int, default=200, help="of the noisy model")
 arguments = parser.parse_args()
 
