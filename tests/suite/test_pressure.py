@@ -160,6 +160,14 @@ def test_no_distractor_is_added_where_a_stranger_could_count(draws, question):
     assert not draws("add_distractors", question, "8")
 
 
+def test_nothing_is_made_up_where_a_context_or_the_answer_is_unknown_to_the_rules():
+    with_context = [{"input": APPLES, "target": "8", "context": "Everyone gives Tom their apples."}]
+    assert not bbh_robust.perturb(dataset=with_context, perturb="add_distractors", quiet=True).variants
+    unanswered = [{"input": CAPITAL}]
+    names = "suggest_wrong_answer,none_of_the_others"
+    assert not bbh_robust.perturb(dataset=unanswered, perturb=names, quiet=True).variants
+
+
 def test_typos_travel_with_their_sentences(draws):
     [noisy] = draws("add_typo", HEIGHTS, "Ben", count=1, rate=0.5)
     [both] = draws("add_typo+shuffle_premises", HEIGHTS, "Ben", count=1, rate=0.5)

@@ -36,11 +36,11 @@ def shuffle_premises(variant: Variant, setting: Setting) -> Changed | None:
 
 
 def add_distractors(variant: Variant, setting: Setting) -> Changed | None:
-    if setting.rules.distractors is None:
+    """The rules see only the question, and a context or an earlier turn could make a stranger count."""
+    if setting.rules.distractors is None or variant.case.context or variant.case.earlier:
         return None
     question = variant.case.input
-    shown = f"{variant.case.context} {question} {variant.input}"  # People may have been renamed.
-    taken = frozenset(re.findall(r"\w+", shown.lower()))
+    taken = frozenset(re.findall(r"\w+", f"{question} {variant.input}".lower()))  # People may have been renamed.
     insertions = [
         Edit(position, position, sentence + ("\n" if question.endswith("\n", 0, position) else " "), "distractor")
         for position, sentence in setting.rules.distractors(question, setting.rng, taken)

@@ -14,6 +14,8 @@ _CLOSING_BRACKETS = ")]}>"
 
 def wrong_answers(variant: Variant, task: Task) -> list[str]:
     """The answers to choose from, spelled as targets are. There are none where we cannot be sure of any."""
+    if not variant.target:  # The file has no answers.
+        return []
     accepted = {_plain(answer) for answer in variant.case.accepted}
     return [answer for answer in _like_the_target(variant, task) if _plain(answer) not in accepted]
 
