@@ -34,17 +34,26 @@ def why_no_figure(row: Result) -> Unmeasured:
 
 def why_nothing_to_lose(as_written: Result, by_task: Sequence[Result], targets_count: bool) -> Unmeasured | None:
     """Judges a model by its answers to the questions as written: their row, and the rows of the tasks within it."""
-    if not as_written.passed and Failure.WRONG_ANSWER not in as_written.failure_counts:
-        mostly_truncated = 2 * as_written.failure_counts.get(Failure.TRUNCATED, 0) >= as_written.n
-        return Unmeasured.TRUNCATED if mostly_truncated else Unmeasured.UNREADABLE
-    if as_written.constant_answer is not None or _is_constant_in_each(by_task):
-        return Unmeasured.CONSTANT
-    return Unmeasured.GUESSING if targets_count and _is_guessing(as_written) else None
+    if not _has_answers(as_written):
+        why = Unmeasured.UNREADABLE
+    elif as_written.constant_answer is not None or _is_constant_in_each(by_task):
+        why = Unmeasured.CONSTANT
+    elif targets_count and _is_guessing(as_written):
+        why = Unmeasured.GUESSING
+    else:
+        return None
+    # A stray answer can be read from a reply that was cut off. The token limit is then still the cause to name.
+    mostly_truncated = 2 * as_written.failure_counts.get(Failure.TRUNCATED, 0) >= as_written.n
+    return Unmeasured.TRUNCATED if mostly_truncated else why
+
+
+def _has_answers(row: Result) -> bool:
+    return bool(row.passed) or Failure.WRONG_ANSWER in row.failure_counts
 
 
 def _is_constant_in_each(by_task: Sequence[Result]) -> bool:
     """Whether the model has one answer for each task, wherever it gives any."""
-    answered = [row for row in by_task if row.passed or Failure.WRONG_ANSWER in row.failure_counts]
+    answered = list(filter(_has_answers, by_task))
     return bool(answered) and all(row.constant_answer is not None for row in answered)
 
 

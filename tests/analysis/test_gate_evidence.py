@@ -37,6 +37,7 @@ ONE_ANSWER_A_TASK = unmoved("110" * 30, parsed_answer="No") + unmoved("110" * 30
     ("verdicts", "cause"),
     [
         (unanswered(Failure.TRUNCATED), "truncated before any answer"),
+        (unanswered(Failure.TRUNCATED) + unmoved("0", task="snarks"), "truncated before any answer"),
         (unanswered(Failure.INVALID_ANSWER), "no answer could be read"),
         (unmoved("1110" * 3, parsed_answer="Yes"), 'one answer throughout, "Yes"'),
         (ONE_ANSWER_A_TASK, "one answer throughout each task"),
