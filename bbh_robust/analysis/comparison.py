@@ -91,7 +91,7 @@ def _compare_runs(runs: Sequence[LabelledRun], reference: str | None = None) -> 
         differences,
         standings=standings(sheets, pooled, {name: entry.usage for name, entry in entries.items() if entry.usage}),
         robustness=robustness(sheets, pooled),
-        ranking=rank(sheets, labels),
+        ranking=rank(sheets, labels, info.spec.questions.has_targets),
         results=pooled,
         concerns=tuple(concern for name, rows in tables.items() for concern in concerns(name, rows)),
         most_cases=max((len(accuracies(sheet, AS_WRITTEN)) for sheet in sheets.values()), default=0),

@@ -83,7 +83,7 @@ def _measure(info: RunInfo, verdicts: Sequence[Verdict], gate: Gate | None) -> F
         metrics=tuple(row for model in models for row in metric_results(model, sheets.get(model, {}), labels)),
         standings=standings(every_model, results, usage_by_model(info)),
         robustness=robustness(answered, results),
-        ranking=rank(answered, labels) if len(answered) > 1 else None,
+        ranking=rank(answered, labels, info.spec.questions.has_targets) if len(answered) > 1 else None,
         concerns=tuple(concern for model, rows in tables.items() for concern in concerns(model, rows)),
         gate_outcome=apply_gate(gate, info, verdicts, sheets, tables) if gate else None,
         **vars(arm_figures(info.spec.arms, info.spec.reference, sheets)),

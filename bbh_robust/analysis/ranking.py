@@ -56,7 +56,7 @@ class Ranking:
         return next((d for d in self.differences if (d.first, d.second, d.measure, d.test_type) == wanted), None)
 
 
-def rank(sheets: Mapping[str, Sheet], labels: Mapping[TestType, str]) -> Ranking:
+def rank(sheets: Mapping[str, Sheet], labels: Mapping[TestType, str], has_targets: bool = True) -> Ranking:
     perturbed = {each: label for each, label in labels.items() if is_messy(each)}
     right = {name: accuracies(sheet, AS_WRITTEN) for name, sheet in sheets.items()}
     lost = {name: {each: drops(sheet, each) for each in perturbed} for name, sheet in sheets.items()}
@@ -73,6 +73,8 @@ def rank(sheets: Mapping[str, Sheet], labels: Mapping[TestType, str]) -> Ranking
         ]
         contrasts += [("drop", label, differences(lost[below][t], lost[above][t])) for t, label in perturbed.items()]
         for measure, label, values in contrasts:
+            if not has_targets and measure != "drop":
+                continue
             if shift := stats.paired_shift(values, limit=2 if measure == "drop" else 1):
                 families[measure, label is None].append((below, above, label, shift))
     tested = [

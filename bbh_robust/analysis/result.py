@@ -88,6 +88,11 @@ class Result:
         return self.perturbation not in (ORIGINAL, REPEAT)
 
     @property
+    def lacks_targets(self) -> bool:
+        """Whether its cases have no right answers, so that to pass is only to keep the answer given to the original."""
+        return bool(self.n) and self.chance is None
+
+    @property
     def inapplicable(self) -> bool:
         """Whether the test type could change none of the cases."""
         return self.share_changed == 0 and not self.n

@@ -76,11 +76,13 @@ def on_messy_input(places: Sequence[Place]) -> bool:
     return sum(place.n_messy > 0 for place in places) >= min(2, len(places))
 
 
-def robustness(sheets: Mapping[str, Sheet], results: Iterable[Result]) -> tuple[Score, ...]:
+def robustness(sheets: Mapping[str, Sheet], results: Sequence[Result]) -> tuple[Score, ...]:
     """The arms above chance, by their pass rate on messy input over the cases that all of them got right as written.
 
     On those cases each has as much to lose as the others. It is empty unless two arms can be compared so.
     """
+    if any(row.lacks_targets for row in results):
+        return ()
     at_chance, as_written = _at_chance(results), _as_written_scores(sheets)
     contenders = {arm: sheets[arm] for arm, scores in messy_scores(sheets).items() if scores and arm not in at_chance}
     kept = {

@@ -28,13 +28,14 @@ def result_tables(
     info: RunInfo, sheets: Mapping[str, Sheet], labels: Mapping[TestType, str]
 ) -> dict[str, list[Result]]:
     """Each model's table. They are built together, since one correction covers the tests of them all."""
+    has_targets = info.spec.questions.has_targets
     rows: dict[RowId, Result] = {}
     tallies: dict[RowId, Tally] = {}
     for (model, sheet), (test_type, label) in product(sheets.items(), labels.items()):
         of_tasks = _tallies(info, model, sheet, test_type)
         pooled = Tally.pool(of_tasks.values())
-        by_task = [tally.result(model, test_type, label, task) for task, tally in of_tasks.items()]
-        total = _with_totals(pooled.result(model, test_type, label, None), by_task, info)
+        by_task = [tally.result(model, test_type, label, task, has_targets) for task, tally in of_tasks.items()]
+        total = _with_totals(pooled.result(model, test_type, label, None, has_targets), by_task, info)
         rows |= {RowId(model, label, row.task): row for row in (total, *by_task)}
         tallies |= {RowId(model, label, task): tally for task, tally in (*of_tasks.items(), (None, pooled))}
     of_accuracy = corrected({place: tally.shift() for place, tally in tallies.items()})

@@ -71,13 +71,13 @@ class Tally:
             ]
         )
 
-    def result(self, model: str, test_type: TestType, label: str, task: str | None) -> Result:
+    def result(self, model: str, test_type: TestType, label: str, task: str | None, has_targets: bool = True) -> Result:
         """The row without its significance, which depends on the rest of the table and is added there."""
         n = self.outcomes.total()
         passed = _whole(fsum(outcome.passed * cases for outcome, cases in self.outcomes.items()))
         correct = fsum(outcome.correct * cases for outcome, cases in self.outcomes.items())
         guessed = fsum(outcome.chance * cases for outcome, cases in self.outcomes.items())
-        constant = self._constant_answer(correct)
+        constant = self._constant_answer(correct if has_targets else 0)
         judged = n >= (1 if task is None else _FEWEST_TO_JUDGE_A_TASK)
         # Few cases alone do not put a model at chance: it must also be nearer to guessing than to perfection.
         at_chance = judged and stats.rate_interval(correct, n)[0] <= guessed / n and correct < (guessed + n) / 2
@@ -90,8 +90,8 @@ class Tally:
             passed=passed,
             pass_rate=share(passed, n),
             pass_rate_ci=stats.rate_interval(passed, n) if n else None,
-            chance=share(guessed, n),
-            at_chance=at_chance or constant is not None,
+            chance=share(guessed, n) if has_targets else None,
+            at_chance=has_targets and (at_chance or constant is not None),
             constant_answer=constant,
             worst_case=share(self.always_right, n),
             excluded=self.excluded,

@@ -47,8 +47,9 @@ def _lines(example: Example, verdicts: Sequence[Verdict], exchanges: Sequence[Ex
         f'"{clipped(edit.replacement, _LONGEST_QUOTE)}"'
         for edit in edits_of(variant)
     ]
-    target = clipped(variant.target, _LONGEST_QUOTE)
-    lines = [f"{verdict.model}, {verdict.task} {verdict.index}, {verdict.perturbation}: {answer} (target: {target})"]
+    if variant.target:
+        answer += f" (target: {clipped(variant.target, _LONGEST_QUOTE)})"
+    lines = [f"{verdict.model}, {verdict.task} {verdict.index}, {verdict.perturbation}: {answer}"]
     if edits:
         lines.append(f"  edits: {listed(edits, 6)}")
     return [*lines, f"  asked: {clipped(variant.input, _LONGEST_QUESTION)}"]

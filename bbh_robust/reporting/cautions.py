@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from bbh_robust.analysis.concerns import COARSE_DROP, Concern, FewCases, LostReplies, SuspectRows
+from bbh_robust.core.tasks import AnswerKind
 from bbh_robust.reporting.decision import stopping_notices
 from bbh_robust.reporting.wording import counted, listed, points
 from bbh_robust.runs.info import RunInfo
@@ -21,7 +22,7 @@ def notices(info: RunInfo) -> list[str]:
     """What a reader must know before any number."""
     found = [f"Partial run. {info.partial}"] if info.partial else []
     found += data_notices(info)
-    if info.signature.expected == "original":
+    if info.signature.expected == "original" and info.spec.questions.has_targets:
         found.append(
             "With --expected original, a perturbed pass rate is agreement with the model's own answer to the "
             "original, right or wrong. Drops and flips are still measured against the targets, but --max-drop "
@@ -33,6 +34,13 @@ def notices(info: RunInfo) -> list[str]:
 def data_notices(info: RunInfo) -> list[str]:
     """The notices that are about the questions, and so hold for a comparison too."""
     found = [*info.notices, *stopping_notices(info)]
+    if not info.spec.questions.has_targets:
+        found.append(
+            "These cases have no targets. To pass is to keep the model's own answer to the original, good or bad, "
+            "so a drop is the share of answers that changed."
+        )
+    if AnswerKind.REPLY in info.spec.questions.answer_kinds.values() and info.signature.metrics[0] == "exact":
+        found.append("Whole replies are compared word for word. To compare their meaning: --metric embedding or judge.")
     for name, budget in info.spec.questions.search_budgets.items():
         found.append(
             f"Under {name}, each arm met its own worst case: edits that were searched for against it, in at most "

@@ -20,7 +20,7 @@ def explained(explanation: Explanation) -> list[Finding]:
 
 def explanation_sentence(explanation: Explanation) -> str:
     if not explanation.flips:
-        return "No case was right as written and wrong when perturbed, so there is nothing to explain."
+        return "No case passed as written and failed when perturbed, so there is nothing to explain."
     outcomes = Counter(finding.outcome for finding in explanation.findings)
     parts = [f"{outcomes['explained']:,} traced to the edits that cause them"]
     if outcomes["noise"]:

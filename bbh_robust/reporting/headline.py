@@ -17,8 +17,9 @@ def headline(
     if not scored:
         return ("No reply was scored, so there is nothing to report.",)
     if len({row.model for row in scored}) > 1:
-        best = standings.best(places) or _unranked(scored)
-        finding = *best, *standings.most_robust(places, robustness), *_largest_drop(results)
+        best = standings.best(places, steadiest=scored[0].lacks_targets) or _unranked(scored)
+        robust = [] if scored[0].lacks_targets else standings.most_robust(places, robustness)
+        finding = *best, *robust, *_largest_drop(results)
     elif agreement and (pooled := _pooled_drops(results)):
         finding = _answers_changed(scored[0], pooled)
     else:
@@ -64,7 +65,8 @@ def _answers_changed(first: Result, pooled: Sequence[Result]) -> tuple[str, str]
 
 def _score(row: Result) -> str:
     how = "as written" if row.perturbation == ORIGINAL else f"under {row.test_type}"
-    return f"passes {percent(row.pass_rate)} of {counted(row.n, 'case')} {how}"
+    verb = "answers" if row.lacks_targets and row.perturbation == ORIGINAL else "passes"
+    return f"{verb} {percent(row.pass_rate)} of {counted(row.n, 'case')} {how}"
 
 
 def _caveat(row: Result) -> str:
@@ -90,6 +92,8 @@ def _own_noise(pooled: Sequence[Result]) -> list[str]:
     rates = percent(controls[0].flip_rate)
     if len({row.model for row in pooled}) > 1:
         rates = listed([f"{percent(row.flip_rate)} for {row.model}" for row in controls])
+    if controls[0].lacks_targets:
+        return [f"When nothing is changed (repeat), the share of answers that change is {rates}."]
     return [f"When nothing is changed (repeat), the flip rate between right and wrong is {rates}."]
 
 

@@ -90,6 +90,9 @@ def key_figures(summary: Summary, model: str) -> list[tuple[str, str, str]]:
     row = next((row for row in summary.pooled(model) if row.perturbation == ORIGINAL and row.n), None)
     if row is None:
         return []
+    if row.lacks_targets:
+        answered = ("answered as written", percent(row.pass_rate), "the cases have no targets")
+        return [answered, ("never changed", percent(row.worst_case), "in any variant")]
     figures = [("as written, pooled", percent(row.pass_rate), f"guessing {percent(row.chance)}")]
     if row.bbh_score is not None:
         missing = (row.bbh_missing_algorithmic or 0) + (row.bbh_missing_language or 0)
@@ -122,7 +125,7 @@ def across_models(summary: Summary, models: Mapping[str, str]) -> list[Table]:
 
 def flips(summary: Summary, model: str) -> list[Table]:
     rows = summary.pooled(model)
-    if not any(row.pairs for row in rows):
+    if not any(row.pairs for row in rows) or not summary.info.spec.questions.has_targets:  # Its drops say it all.
         return []
     columns: dict[str, Callable[[Result], str]] = {
         "test type": lambda row: row.test_type,

@@ -9,8 +9,11 @@ from bbh_robust.reporting.wording import MISSING, counted, dollars, estimate, li
 _MOST_NAMED = 4
 
 
-def best(places: Sequence[Place]) -> tuple[str, str] | None:
-    """A claim and its evidence. None where the arms have too little in common to be set in order."""
+def best(places: Sequence[Place], *, steadiest: bool = False) -> tuple[str, str] | None:
+    """A claim and its evidence. None where the arms have too little in common to be set in order.
+
+    `steadiest` is for cases with no targets, on which no arm can be called the best.
+    """
     ranked = [place for place in places if place.difference is not None]
     if len(ranked) < 2:
         return None
@@ -19,11 +22,12 @@ def best(places: Sequence[Place]) -> tuple[str, str] | None:
     how, cases = ("on messy input", leader.n_messy) if messy else ("as written", leader.n_as_written)
     rates = {place.model: place.pass_rate_messy if messy else place.pass_rate_as_written for place in ranked}
     first = [place for place in ranked if place.tied_for_first]
+    title = "the steadiest" if steadiest else "the best"
     if len(first) == 1:
-        claim = f"{leader.model} is the best {how}"
+        claim = f"{leader.model} is {title} {how}"
         caveat = ", but it is at chance" if leader.at_chance else ""
     else:
-        claim = f"{listed([place.model for place in first], _MOST_NAMED)} are tied for the best {how}"
+        claim = f"{listed([place.model for place in first], _MOST_NAMED)} are tied for {title} {how}"
         caveat = ", but they are at chance" if all(place.at_chance for place in first) else ""
     others = listed([f"{percent(rates[place.model])} for {place.model}" for place in ranked[1:_MOST_NAMED]])
     subject = "It" if len(first) == 1 else leader.model

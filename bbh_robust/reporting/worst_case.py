@@ -11,8 +11,9 @@ def beside_random(summary: Summary) -> list[Table]:
     pooled = summary.pooled() if summary.info.spec.questions.search_budgets else []
     random = {(row.model, row.rate): row for row in pooled if row.perturbation == RANDOM_TWIN}
     rows = [row for row in pooled if row.perturbation == WORST_CASE and row.pairs and (row.model, row.rate) in random]
+    which = "Right" if summary.info.spec.questions.has_targets else "Unchanged"
     return tabulate(
-        "Right answers with random typos, and with as many searched edits",
+        f"{which} answers with random typos, and with as many searched edits",
         rows,
         {
             "model": lambda row: row.model,

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from bbh_robust.core.records import Exchange, Verdict
+from bbh_robust.core.records import Case, Exchange, Verdict
 from bbh_robust.reporting.examples import Example, Kind, brief_replacement, by_priority, edits_of, examples_by_cell
 from bbh_robust.reporting.summary import Summary
 from bbh_robust.reporting.wording import clipped
@@ -82,18 +82,27 @@ class _Packer:
             self._side(example.position, exchange),
             None if example.original is None else self._originals[example.original],
             exchange.variant.follow_up,
+            *(
+                [self._text(clipped(before, _LONGEST_QUESTION))]
+                if (before := _shown_before(exchange.variant.case))
+                else []
+            ),
         ]
         encoded = _script_json(fields)
         self.size += len(encoded.encode())
         return encoded
 
     def _side(self, position: int, exchange: Exchange) -> list[object]:
-        verdict, reply = self._verdicts[position], exchange.reply.text
+        verdict, variant, reply = self._verdicts[position], exchange.variant, exchange.reply.text
         if len(reply) > LONGEST_REPLY:  # The middle is cut, because the answer is at the end.
             self.shortened = True
             half = LONGEST_REPLY // 2
             reply = f"{reply[:half]}\n\n[{len(reply) - 2 * half:,} characters left out]\n\n{reply[-half:]}"
-        brief = verdict.parsed_answer, exchange.variant.target, exchange.reply.error or verdict.note
+        brief = (
+            verdict.parsed_answer,
+            " or ".join((variant.target, *variant.case.accepted)),
+            exchange.reply.error or verdict.note,
+        )
         answer, target, note = (text and clipped(text, _LONGEST_ANSWER) for text in brief)
         shown = exchange.variant.preprocessed
         changed = [] if shown is None or shown == exchange.variant.input else [self._text(shown[:_LONGEST_QUESTION])]
@@ -105,6 +114,11 @@ class _Packer:
             self.texts[encoded] = len(self.texts)
             self.size += len(encoded.encode())
         return self.texts[encoded]
+
+
+def _shown_before(case: Case) -> str:
+    turns = [f"{role}: {text}" for role, text in case.earlier]
+    return "\n\n".join(filter(None, (*turns, case.context)))
 
 
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode

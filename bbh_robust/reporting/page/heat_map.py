@@ -79,7 +79,9 @@ def _cell(row: Result | None) -> HeatCell:
 
 def _description(row: Result) -> str:
     parts = [f"Passes {percent(row.pass_rate)} of {counted(row.n, 'case')} ({span(row.pass_rate_ci)})"]
-    if row.pairs:
+    if row.pairs and row.lacks_targets:
+        parts.append(tested_drop(row))
+    elif row.pairs:
         parts += [
             tested_drop(row),
             f"{number(row.right_to_wrong)} right to wrong, {number(row.wrong_to_right)} wrong to right",

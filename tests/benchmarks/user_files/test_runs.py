@@ -161,6 +161,35 @@ def test_with_no_targets_the_gate_limits_the_share_of_changed_answers(in_tmp):
             refused()
 
 
+def test_no_report_of_a_run_with_no_targets_speaks_of_right_answers(in_tmp):
+    def mute(prompt):
+        return "Late." if int(day(prompt)) < 2 else ""
+
+    options = {"dataset": LOG, "max_drop": 0.1, **QUICK, "perturb": ["typo", "repeat"]}
+    alone = bbh_robust.run(model=changes_on_even_parcels, out="alone", **options)
+    assert "changes 50.0% of its answers" in alone.summary.finding[0]
+    bbh_robust.run(model=mute, out="mute", **options)
+    bbh_robust.run(model=[changes_on_even_parcels, mute], out="both", **options)
+    bbh_robust.compare("alone", "mute", out="compared")
+    for path in (path for suffix in ("md", "html", "xml") for path in in_tmp.glob(f"*/*.{suffix}")):
+        text = re.sub(r"(?s)<(script|style).*?</\1>", "", path.read_text(encoding="utf-8"))
+        assert not re.findall(r"(?i).{0,40}\b(?:accura\w+|chance|guess\w*|right|wrong)\b", text), path
+
+
+def test_one_reply_to_every_prompt_passes_no_gate(in_tmp):
+    gate = bbh_robust.run(dataset=LOG, model=lambda _: "Service unavailable", max_drop=0.1, **QUICK).summary.gate
+    assert "one answer throughout" in gate.failures[0].detail
+
+
+def test_with_no_targets_the_search_looks_for_a_change_of_answer(in_tmp):
+    def needs_one_word(prompt):
+        return f"Parcel {day(prompt)} is {'late' if 'arrived' in prompt else 'lost'}."
+
+    report = bbh_robust.run(dataset=LOG[:6], model=needs_one_word, perturb="worst_case", quiet=True)
+    rates = {row.perturbation: row.pass_rate for row in report.summary.pooled()}
+    assert rates["worst_case"] == 0 < rates["add_typo"]
+
+
 def test_options_with_no_target_can_be_shuffled(in_tmp):
     rows = [{"question": f"Which bird is number {n}?", "choices": ["goat", "heron", "mole"]} for n in range(8)]
 

@@ -16,8 +16,8 @@ function readCases() {
   const { cases, texts } = JSON.parse(byId("data").textContent);
   const side = ([reply, answer, target, correct, failure, note, preprocessed]) =>
     ({ reply: texts[reply], answer, target, correct, failure, note, preprocessed: texts[preprocessed] });
-  return cases.map(([model, testType, task, index, kind, question, edits, asked, original, followUp]) =>
-    ({ model, testType, task, index, kind, question: texts[question], edits, followUp, asked: side(asked), original: original && side(original) }));
+  return cases.map(([model, testType, task, index, kind, question, edits, asked, original, followUp, before]) =>
+    ({ model, testType, task, index, kind, question: texts[question], edits, followUp, before: texts[before], asked: side(asked), original: original && side(original) }));
 }
 
 // The question in pieces, with `wrap(was, now)` in place of each edit. Python's offsets count code points.
@@ -41,8 +41,9 @@ function searchable(item) {
 }
 
 function sideView(title, question, { reply, answer, target, correct, failure, note, preprocessed }) {
-  const verdict = correct === null ? element("b", "", "Excluded") : element("b", correct ? "right" : "wrong", correct ? "✓ Right" : "✗ Wrong");
-  const facts = [answer === null ? "no answer" : `answered ${answer}`, `target ${target}`, failure, note].filter(Boolean);
+  const [passed, failed] = target ? ["✓ Right", "✗ Wrong"] : ["✓ Unchanged", answer === null ? "✗ Unanswered" : "✗ Changed"];
+  const verdict = correct === null ? element("b", "", "Excluded") : element("b", correct ? "right" : "wrong", correct ? passed : failed);
+  const facts = [answer === null ? "no answer" : `answered ${answer}`, target && `target ${target}`, failure, note].filter(Boolean);
   return element("div", "side",
     element("h3", "", title),
     element("pre", "question", question),
@@ -72,6 +73,7 @@ function setUpCases() {
     const remark = item.original && !item.edits.length && !item.followUp ? " (the question itself is unchanged)" : "";
     sides.append(sideView(nameOf("testType", item.testType) + remark, edited, item.asked));
     const view = element("details", "case", element("summary", "", badge, answers, element("small", "", where.join(" · "))), sides);
+    if (item.before) sides.before(element("details", "", element("summary", "", "Shown before the question, never edited"), element("pre", "question", item.before)));
     view.open = open;
     return view;
   }
