@@ -76,7 +76,7 @@ class Assignment:
             if reply and variant.follow_up is not None and (said := self._said(position)):
                 self.job.meter.count_once(key, reply)
                 key = self.asker.key(self._second_turn(position, said))
-                reply, first_reply = self.asker.reply(key), reply.text
+                first_reply, reply = reply.text, self.asker.reply(key)
             if reply:
                 self.job.meter.count(key, reply)
                 yield Exchange(self.arm.label, variant, reply, sample, first_reply)
