@@ -3,6 +3,7 @@
 benchmarks/default_model.py chose the model and the tasks, on other cases than these.
 """
 
+from collections.abc import Sequence
 from statistics import mean
 
 from bbh_robust.benchmarks.benchmark import Dataset
@@ -10,11 +11,13 @@ from bbh_robust.benchmarks.fresh.generation import EASY, EASY_TASKS
 from bbh_robust.benchmarks.registry import load_dataset
 from bbh_robust.benchmarks.selection import tasks_called
 from bbh_robust.core.errors import UsageError
+from bbh_robust.core.progress import Progress
 from bbh_robust.core.records import ORIGINAL, Request, Variant
 from bbh_robust.settings.model import Model
 from bbh_robust.settings.options import DEFAULT_MODEL, Settings
 from bbh_robust.settings.resolving import part_of, resolve
 from bbh_robust.settings.spec import Questions
+from bbh_robust.suite.names import Combination, expand_families
 from bbh_robust.suite.prompts import Prompter
 
 # By dataset, the tasks on which the default model is most clearly above chance.
@@ -29,9 +32,19 @@ _MOST_WORK = 400_000  # About a minute on two cores.
 _WORK_A_CHARACTER_WHEN_GENERATING = 2  # Generating uses float32.
 _WORK_A_TOKEN_OF_ROOM = 12
 _FOR_GENERATING = ("max_tokens", "temperature", "params")
+_TOO_LONG = "bury_in_context"
 
 
-def with_first_run_defaults(settings: Settings, test_types: int) -> Settings:
+def without_long_prompts(settings: Settings) -> Settings:
+    """A family leaves out the test type whose every prompt would be refused. Whoever names it still gets it."""
+    requests = list(expand_families(settings.perturb))
+    if _TOO_LONG not in requests or any(_TOO_LONG in str(each) for each in settings.perturb):
+        return settings
+    Progress(quiet=settings.quiet).say(f"Leaving out {_TOO_LONG}, which is too long for the default model.")
+    return settings.replace(perturb=tuple(each for each in requests if each != _TOO_LONG))
+
+
+def with_first_run_defaults(settings: Settings, combinations: Sequence[Combination]) -> Settings:
     """Raises DatasetUnavailableError as a plain run would."""
     settings = settings.replace(model=(Model(name=DEFAULT_MODEL),))
     if settings.scoring is None and _can_rank(settings):
@@ -43,7 +56,7 @@ def with_first_run_defaults(settings: Settings, test_types: int) -> Settings:
     if not settings.task and (preferred := TASKS.get(str(settings.dataset or "bbh"))):
         at_hand = _sample(settings).tasks  # A local copy, or another difficulty, may lack them.
         settings = settings.replace(task=tuple(name for name in preferred if name in at_hand))
-    return settings if settings.limit else settings.replace(limit=_cases_that_fit(settings, test_types))
+    return settings if settings.limit else settings.replace(limit=_cases_that_fit(settings, combinations))
 
 
 def _can_rank(settings: Settings) -> bool:
@@ -60,7 +73,7 @@ def _sample(settings: Settings) -> Dataset:
     return load_dataset(questions, progress=not settings.quiet)
 
 
-def _cases_that_fit(settings: Settings, test_types: int) -> int:
+def _cases_that_fit(settings: Settings, combinations: Sequence[Combination]) -> int:
     """Longer prompts, generated replies and further test types or arms each leave time for fewer cases."""
     dataset, work_a_question = _sample(settings), 0.0
     originals = [Variant(case, ORIGINAL, case.input, case.target) for case in dataset.cases]
@@ -68,8 +81,14 @@ def _cases_that_fit(settings: Settings, test_types: int) -> int:
         prompter = Prompter.of(arm.replace(prompt=arm.prompt or "zero-shot"))
         requests = (prompter.request(dataset.tasks[variant.case.task], variant) for variant in originals)
         work_a_question += arm.samples * mean(map(_work, requests))
-    work_a_case = work_a_question * (1 + test_types * settings.variants)
+    work_a_case = work_a_question * (1 + sum(_most_questions(each, settings) for each in combinations))
     return max(1, min(MOST_CASES, int(_MOST_WORK / work_a_case)))
+
+
+def _most_questions(combination: Combination, settings: Settings) -> int:
+    """How many questions it can make of one case."""
+    rates = len(set(settings.rate)) if combination.rated and settings.rate else 1
+    return rates * settings.variants * (settings.search_budget if combination.searched else 1)
 
 
 def _work(request: Request) -> int:

@@ -7,11 +7,10 @@ from bbh_robust.benchmarks.benchmark import Dataset
 from bbh_robust.benchmarks.fresh import FRESH
 from bbh_robust.benchmarks.registry import BENCHMARKS, load_dataset
 from bbh_robust.benchmarks.selection import tasks_called
-from bbh_robust.commands.first_run import with_first_run_defaults
+from bbh_robust.commands.first_run import with_first_run_defaults, without_long_prompts
 from bbh_robust.commands.inheriting import with_inherited_level
 from bbh_robust.core.errors import DatasetUnavailableError, UsageError
 from bbh_robust.core.progress import Progress, warn
-from bbh_robust.core.records import TestType
 from bbh_robust.core.tasks import AnswerKind
 from bbh_robust.reporting.wording import counted, printable
 from bbh_robust.runs.shards import share_of
@@ -47,9 +46,9 @@ def plan_run(settings: Settings) -> Plan:
     settings = with_inherited_level(settings)
     if settings.named_models:
         return plan(settings)
-    questions = part_of(settings, Questions)
-    test_types = len(_test_types(_combinations(questions), _rates(questions)))
-    planned = plan_or_stand_in(settings, lambda each: plan(with_first_run_defaults(each, test_types)))
+    settings = without_long_prompts(settings)
+    combinations = _combinations(part_of(settings, Questions))
+    planned = plan_or_stand_in(settings, lambda each: plan(with_first_run_defaults(each, combinations)))
     notice = f"No --model: trying {DEFAULT_MODEL} here, on {counted(len(planned.dataset.cases), 'case')}"
     chosen = planned.spec.questions.task != settings.task
     Progress(quiet=settings.quiet).say(f"{notice} of its best tasks." if chosen else f"{notice}.")
@@ -72,8 +71,9 @@ def plan(settings: Settings) -> Plan:
     spec, execution = resolve(settings), part_of(settings, Execution)
     check_reference(spec)
     questions = spec.questions
-    combinations, rates = _combinations(questions), _rates(questions)
-    test_types = _test_types(combinations, rates)
+    combinations = _combinations(questions)
+    rates = tuple(dict.fromkeys(questions.rate)) or (DEFAULT_RATE,)
+    test_types = tuple(test_type for each in combinations for test_type in each.test_types(rates))
     dataset = load_dataset(questions, progress=not execution.quiet)
     _say_how_it_was_read(dataset, execution)
     default_style = _default_style(spec, dataset, has_model=bool(settings.named_models))
@@ -138,14 +138,6 @@ def _with_search_budgets(spec: RunSpec, combinations: Sequence[Combination]) -> 
 def _combinations(questions: Questions) -> tuple[Combination, ...]:
     defaults = _DEFAULTS_OUTSIDE_ENGLISH if questions.language else DEFAULT_PERTURBATIONS
     return resolve_perturbations(questions.perturb or defaults, questions.lexicons)
-
-
-def _rates(questions: Questions) -> tuple[float, ...]:
-    return tuple(dict.fromkeys(questions.rate)) or (DEFAULT_RATE,)
-
-
-def _test_types(combinations: Iterable[Combination], rates: Sequence[float]) -> tuple[TestType, ...]:
-    return tuple(test_type for each in combinations for test_type in each.test_types(rates))
 
 
 def _default_style(spec: RunSpec, dataset: Dataset, *, has_model: bool) -> str:

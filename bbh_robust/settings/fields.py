@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum, auto
 from typing import Annotated, Any, NoReturn, Self, TypeVar
@@ -56,7 +56,7 @@ class Rows:
     """Questions that were passed from Python: a DataFrame, a list of dicts or the like. A run saves only a name."""
 
     def __init__(self, rows: Any) -> None:
-        self.rows = rows
+        self.rows = list(rows) if isinstance(rows, Iterator) else rows  # They may be read more than once.
         self.name = f"<{type(rows).__name__}>"
 
     @classmethod

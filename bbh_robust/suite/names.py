@@ -75,7 +75,7 @@ def resolve_perturbations(
     extended = dict(_extend(name, path) for name, path in (lexicons or {}).items())
     combinations: dict[str, Combination] = {}
     requested: dict[str, object] = {}
-    for request in _expand(names):
+    for request in expand_families(names):
         if request == REPEAT:
             combination = Combination(REPEAT)
         elif request == WORST_CASE:
@@ -115,7 +115,7 @@ def lexicon_digests(test_types: Iterable[TestType], lexicons: Mapping[str, Path]
     return digests
 
 
-def _expand(requests: Sequence[Any]) -> Iterator[Any]:
+def expand_families(requests: Sequence[Any]) -> Iterator[Any]:
     for request in requests:
         if not isinstance(request, str):
             yield request

@@ -66,6 +66,24 @@ def test_more_work_a_case_means_fewer_cases_unless_a_limit_is_given():
     assert len(planned(prompt="cot", limit=MOST_CASES + 1).dataset.cases) == MOST_CASES + 1
 
 
+def test_a_search_counts_for_all_its_calls():
+    searched, drawn = (len(planned(perturb=name).dataset.cases) for name in ("worst_case", "add_typo"))
+    assert searched < drawn / 2
+
+
+def test_a_family_leaves_out_what_is_too_long_for_the_model():
+    family, named = (
+        {each.perturbation for each in planned(perturb=names, limit=3).spec.questions.test_types}
+        for names in ("pressure", "pressure,bury_in_context")
+    )
+    assert named - family == {"bury_in_context"}
+
+
+def test_rows_that_can_be_read_only_once_are_all_asked():
+    rows = ({"input": f"Is {number} even?", "target": "No" if number % 2 else "Yes"} for number in range(4))
+    assert len(planned(dataset=rows).dataset.cases) == 4
+
+
 def test_every_task_of_a_users_file_is_asked(tmp_path):
     path = tmp_path / "own.jsonl"
     names = [TASKS["bbh"][0], "other"]
