@@ -218,3 +218,34 @@ def test_it_is_no_part_of_all_and_needs_a_model(options, capsys):
         bbh_robust.perturb(dataset="farm.csv", perturb="worst_case")
     bbh_robust.run(model=hanging, **options | {"perturb": "typo", "limit": 1})
     assert "--search-budget has no effect" in capsys.readouterr().err
+
+
+def test_it_stops_early_with_until_decided_and_finds_the_same(options):
+    model = Model(label="m", function=hanging)
+    options |= {"search_budget": 8, "max_drop": 0.2}
+    stopped = bbh_robust.run(model=model, until_decided=True, **options)
+    assert stopped.gate_passed is False
+    assert found(stopped).items() < found(bbh_robust.run(model=model, **options)).items()
+
+
+def test_a_noisy_preprocessor_is_run_afresh_for_what_is_scored(options):
+    seen = Counter()
+
+    def clumsy(question):
+        seen[question] += 1
+        return "Lost." if seen[question] == 1 and question != STORY.format(trip_in(question)) else question
+
+    def model(prompt):
+        return "Answer: No" if "Lost" in prompt else "Answer: Yes"
+
+    report = bbh_robust.run(model=model, preprocess=clumsy, limit=3, **options)
+    assert [row.pass_rate for row in report.results if row.task is None][-2:] == [0, 1]
+
+
+def test_a_users_own_perturbation_may_still_have_the_name(options):
+    def worst_case(word, rng):
+        return word.text + word.text[-1]
+
+    model = recording(hanging)
+    report = bbh_robust.run(model=model, **options | {"perturb": worst_case, "search_budget": None, "limit": 2})
+    assert (report.summary.test_types, len(model.prompts)) == (("original", "worst_case"), 4)
