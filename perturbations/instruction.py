@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import compress, count
+from functools import cache
+from itertools import chain, compress, count
 
 from perturbations.words import word_pattern
 
@@ -18,8 +19,9 @@ def shared_runs(questions: Sequence[str]) -> frozenset[Run]:
     step = min(sum(map(len, different)) // _SAMPLE_CHARACTERS + 1, len(different) // _FEWEST_SAMPLED)
     sample = different[:: max(step, 1)]
     counts: Counter[Run] = Counter()
+    words_of = cache(lambda line: word_pattern(line).findall(line.lower()))  # Many lines are in many questions.
     for question in sample:
-        counts.update(set(_runs(word_pattern(question).findall(question.lower()))))
+        counts.update(set(_runs(list(chain.from_iterable(map(words_of, question.split("\n")))))))
     most_that_is_own = max(len(sample) // 2, 1)
     return frozenset(run for run, times in counts.items() if times > most_that_is_own)
 

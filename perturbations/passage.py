@@ -7,7 +7,7 @@ from copy import copy
 from functools import cache, cached_property, lru_cache, partial
 from itertools import compress
 from operator import and_, ge, not_
-from typing import NamedTuple, Self
+from typing import Self
 
 from perturbations import regions
 from perturbations.edits import Edit, Span
@@ -17,6 +17,8 @@ from perturbations.marking import LINE_BREAK, Marking
 from perturbations.protection import LEVELS, Level, Protection, Reason
 from perturbations.reading import LenientReader, Reader, slippable
 from perturbations.words import WORD, Word, reasons_not_to_create
+
+Portion = tuple[list[Word], list[Word]]  # The content words and the small words of one part of a text.
 
 _MAY_BE_MISSPELLED = int(Reason.NAME | Reason.KEY_WORD)  # At the readable and payload levels.
 # "off" can be the state that an answer turns on. The strict level's questions must not change.
@@ -29,13 +31,6 @@ _STRUCTURE = re.compile(r"[][(){}<>+*=^]")
 @cache
 def _blocking(lifted: int) -> bytes:
     return bytes(bool(value & ~lifted) for value in range(256))
-
-
-class Portion(NamedTuple):
-    """The editable words of one part of a text."""
-
-    content: list[Word]
-    small: list[Word]
 
 
 class Passage:
@@ -122,7 +117,7 @@ class Passage:
     def portions(self) -> tuple[Portion, Portion]:
         """The editable words of the text's own part, and those of the instruction."""
         is_small = map(self.marking.language.small_words.__contains__, compress(self.marking.lowered, self._editable))
-        portions = Portion([], []), Portion([], [])
+        portions: tuple[Portion, Portion] = ([], []), ([], [])
         for word, shared, small in zip(
             self.words_with_jargon, compress(self._shared, self._editable), is_small, strict=True
         ):
@@ -152,7 +147,8 @@ class Passage:
         old, start, end = word
         if not new.isalnum():  # A user's table of glyphs may hold marks, which need the whole check.
             return Edit(start, end, new, kind)
-        if self._closed.find(1, start, end) >= 0 or self.reader.confuses(new, old, rivals):
+        reader = self.reader
+        if self._closed.find(1, start, end) >= 0 or ((rivals or reader.unlisted) and reader.confuses(new, old, rivals)):
             return None
         edit = tuple.__new__(Edit, (start, end, new, kind))  # Twice as fast as Edit().
         self._allowed = edit, (start, end)

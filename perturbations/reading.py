@@ -65,9 +65,10 @@ class Reader:
 
     def __init__(self, marking: Marking) -> None:
         self._language = marking.language
-        self._protected = marking.protected_words
+        self._marking = marking
         unlisted = filter(str.islower, marking.vocabulary - marking.language.dictionary.words)
-        self._unlisted = [form for word in unlisted for form in _unlisted_forms(word, marking.language)]
+        # The text's words that the dictionary lacks.
+        self.unlisted = [form for word in unlisted for form in _unlisted_forms(word, marking.language)]
 
     def restores(self, new: str, old: str) -> bool:
         return can_be_restored(new, old, self._language) and not self.confuses(new, old)
@@ -79,13 +80,11 @@ class Reader:
 
     def confuses(self, new: str, old: str, rivals: tuple[str, ...] = ()) -> bool:
         """Whether a spelling is within one slip of a protected word, or of one that the dictionary lacks."""
-        if rivals and not self._protected.isdisjoint(rivals):
+        if rivals and not self._marking.protected_words.isdisjoint(rivals):
             return True
-        if not self._unlisted:
-            return False
         lower = new.lower()
         first, last = lower[0], lower[-1]  # One slip leaves at least one of the two.
-        for word in self._unlisted:
+        for word in self.unlisted:
             if (word[0] == first or word[-1] == last) and is_within_one_slip(lower, word) and word != old.lower():
                 return True
         return False
