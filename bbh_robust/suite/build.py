@@ -26,6 +26,7 @@ from perturbations.protection import Level
 from perturbations.randomness import seeded
 from perturbations.words import WORD
 
+_NO_EDITS = Drawn()
 _AS_ASKED = attrgetter("input", "framing", "follow_up")
 
 
@@ -105,15 +106,14 @@ class _Drawer:
 
     def _draw_one(self, case: Case, combination: Combination, rate: float | None, number: int) -> _Draw | None:
         key = (self._seed, case.task, case.index, number)
-        variant = Variant(case, combination.name, case.input, case.target, rate, number)
-        words, edited_words, own_content = 0, 0, None
+        text, (edits, edited_words), words, own_content = case.input, _NO_EDITS, 0, None
         if combination.perturbations:
             passage = self._passages.of(case)
             text, (edits, edited_words) = _edit(passage, case, combination, rate or DEFAULT_RATE, key)
             if text == case.input:
                 return None
-            variant = Variant(case, combination.name, text, case.target, rate, number, edits)
             words, own_content = passage.marking.word_count, passage.edits_own_content(edits)
+        variant = Variant(case, combination.name, text, case.target, rate, number, edits)
         for change in combination.changes:
             if self._level != "none" and change.name in self._task.protection.rules_out:
                 return None
