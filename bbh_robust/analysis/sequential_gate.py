@@ -13,7 +13,8 @@ from bbh_robust.analysis.unmeasured import Unmeasured
 from bbh_robust.core.records import AS_WRITTEN, ORIGINAL
 
 _MORE_CASES_MAY_HELP = (Unmeasured.NONE_SCORED, Unmeasured.NONE_PAIRED, Unmeasured.NONE_SHARED)
-_CASES_TO_REFUSE = {Unmeasured.TRUNCATED: 32, Unmeasured.UNREADABLE: 32, Unmeasured.CONSTANT: 100}
+_CASES_TO_REFUSE_NONE_RIGHT = 32
+_CASES_TO_REFUSE_CONSTANT = 100
 _LEAST_SKILL = 0.1  # A model is refused early only if it is not even this part of the way from guessing to perfect.
 
 
@@ -53,7 +54,7 @@ def check_states(
     found = []
     for check in checks:
         if check.sample is None:
-            found.append(_without_a_figure(check))
+            found.append(_without_a_figure(check, targets_count))
             continue
         held = _against_baseline(check, margin) if check.kind == "baseline" else _against_limit(check, sharing)
         if held.check.passed and check.kind == "max_drop":
@@ -92,17 +93,19 @@ def _decided(check: Check, passed: bool, bound: float | None) -> Check:
     return replace(check, passed=passed, supported=True, cases_needed=None, bound=bound)
 
 
-def _without_a_figure(check: Check) -> CheckState:
+def _without_a_figure(check: Check, targets_count: bool) -> CheckState:
     """Such a check fails if the run ends here. But a few cases are not enough to refuse a model for good."""
     if check.unmeasured in _MORE_CASES_MAY_HELP:
         return CheckState(check, needs_variants=True)
     if (row := check.as_written) is None:
         return CheckState(check)
-    if check.unmeasured is Unmeasured.GUESSING:
+    if not row.passed:
+        is_certain = row.n >= _CASES_TO_REFUSE_NONE_RIGHT
+    elif check.unmeasured is Unmeasured.CONSTANT or not targets_count:
+        is_certain = row.n >= _CASES_TO_REFUSE_CONSTANT
+    else:
         chance = row.chance or 0
         is_certain = Sample.of_rate(row.passed, row.n).highest(stats.ALPHA) < chance + _LEAST_SKILL * (1 - chance)
-    else:
-        is_certain = row.n >= next((n for why, n in _CASES_TO_REFUSE.items() if why is check.unmeasured), 0)
     return CheckState(check, needs_originals=not is_certain)
 
 
@@ -116,4 +119,5 @@ def _with_something_to_lose(
         return CheckState(replace(undecided(check), as_written=row, cases_needed=None), needs_originals=True)
     cells = (cell for task, cell in sheets[check.model][AS_WRITTEN].items() if check.task in (None, task))
     varies = any(len({verdict.parsed_answer for verdict in cell.verdicts} - {None}) > 1 for cell in cells)
-    return CheckState(check, needs_originals=not (varies or row.passed == row.n))
+    is_always_right = targets_count and row.passed == row.n
+    return CheckState(check, needs_originals=not (varies or is_always_right))

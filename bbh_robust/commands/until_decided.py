@@ -36,6 +36,11 @@ def check_stopping(plan: Plan) -> None:
             "--until-decided needs a question to decide. Give a gate, such as --max-drop 0.05, "
             "or a second --model to find the better one."
         )
+    if limits.until_decided and not limits.has_limits and not plan.spec.questions.has_targets:
+        raise UsageError(
+            "--until-decided cannot find the best arm on questions with no targets, where one that always says the "
+            "same would win. Give a gate, such as --max-drop 0.05, or add a column of targets."
+        )
     if limits.margin and not (limits.until_decided and (limits.baseline or not limits.has_limits)):
         warn("--margin has no effect here. It is for --until-decided with a --baseline, or with no gate.")
 

@@ -19,7 +19,7 @@ pytestmark = pytest.mark.usefixtures("in_tmp")
 WORDING = "Please consider whether the following number happens to be even"
 
 
-def questions(count=600, tasks="ab"):
+def questions(count=500, tasks="ab"):
     rows = [f"{tasks[n // 2 % len(tasks)]},{WORDING}: {n}?,{'No' if n % 2 else 'Yes'}" for n in range(count)]
     Path("own.csv").write_text("\n".join(["task,input,target", *rows]), encoding="utf-8")
     return {"dataset": "own.csv", "perturb": "typo", "protect": "strict", "until_decided": True, "quiet": True}
@@ -50,7 +50,6 @@ def asked(report, field):
         ({"drop": 0.2}, {"max_drop": 0.05}, 1),
         ({}, {"min_pass_rate": 0.7}, 0),
         ({"accuracy": 0.5}, {"min_pass_rate": 0.7}, 1),
-        ({}, {"max_drop": 0.05, "expected": "original"}, 0),
         ({"drop": 0.2}, {"max_drop": 0.05, "expected": "original"}, 1),
         ({"drop": 0.2}, {"max_drop": 0.05, "variants": 2, "samples": 2}, 1),
     ],
@@ -194,6 +193,14 @@ def test_excluded_replies_count_neither_way():
 def test_what_cannot_be_decided_is_refused(options, words):
     with pytest.raises(bbh_robust.UsageError, match=words):
         bbh_robust.run(model=model(), **questions(10), **options)
+
+
+def test_with_no_targets_there_is_a_gate_but_no_best_arm():
+    options = questions() | {"dataset": "bare.csv"}
+    Path("bare.csv").write_text("\n".join(["input", *(f"{WORDING}: {n}?" for n in range(200))]), encoding="utf-8")
+    assert exit_code(bbh_robust.run(model=model(), max_drop=0.2, **options)) == 0
+    with pytest.raises(bbh_robust.UsageError, match="no targets"):
+        bbh_robust.run(model=[model("one"), model("two")], **options)
 
 
 def test_the_command_exits_with_4(server):
