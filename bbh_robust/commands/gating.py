@@ -32,7 +32,7 @@ def build_gate(
     for entry in limits.gates:
         test_type = parse_test_type(entry.perturbation) if entry.perturbation else None
         # A rule names an arm by its label, or all the arms of a model by the model's name.
-        labels = [arm.label for arm in arms if entry.model in (arm.label, arm.model.title)]
+        labels: list[str | None] = [arm.label for arm in arms if entry.model in (arm.label, arm.model.title)]
         rules += [
             GateRule(entry.min_pass_rate, entry.max_drop, test_type, entry.task, label)
             for label in labels or [entry.model]
