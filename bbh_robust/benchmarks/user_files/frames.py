@@ -42,7 +42,7 @@ def read_objects(
 
 
 def _rows(table: Rows) -> Iterable[Any]:
-    rows = table.rows
+    rows: Any = table.rows
     if isinstance(rows, Mapping):
         raise UsageError(f"the dataset is a mapping, with {listed(map(str, rows))}. Pass one split, or a list of rows.")
     if hasattr(rows, "itertuples"):
