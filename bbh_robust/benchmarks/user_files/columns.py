@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import takewhile
 from string import ascii_lowercase
 from typing import NamedTuple
@@ -74,6 +74,9 @@ class Columns:
                 self._by_name.setdefault(fold(name), []).append(Column(name.strip(), position))
         self.by_role: dict[str, list[Column]] = {role: [] for role in USUAL_NAMES}
         self.by_role |= {role: self._find_named(name) for role, name in named.items()}
+        if self.is_called("target", ["target scores"]):  # Whoever names it as the target means its best option.
+            self.named = named = {"scores" if role == "target" else role: name for role, name in named.items()}
+            self.by_role |= {"scores": self.by_role["target"], "target": []}
         for role in USUAL_NAMES:
             if role not in named:
                 self.by_role[role] = self._find_usual(role)
@@ -92,7 +95,7 @@ class Columns:
     def is_called(self, role: str, names: Iterable[str]) -> bool:
         """Whether the role's last column has one of these names."""
         found = self.by_role[role]
-        return bool(found) and fold(found[-1].name) in map(fold, names)
+        return bool(found) and fold(found[-1].name) in _folded(tuple(names))
 
     def turns_off(self, role: str) -> bool:
         return role != "input" and not self.by_role[role] and self.named.get(role, "?").strip().lower() in NONE
@@ -145,9 +148,9 @@ class Columns:
                 return (*usual, *((name,) for name in _OPTION_TARGETS))
             case "target" if self.is_called("input", TEXTS):
                 return (("label text", "label name"), *usual, CLASSES)
-            case "accepted" | "scores" if "target" in self.named:
+            case "accepted" if "target" in self.named:
                 return ()
-            case "scores" if self.by_role["choices"]:
+            case "scores" if self.by_role["choices"] or ("target" in self.named and not self.turns_off("target")):
                 return ()
             case "context" if "input" in self.named:  # Whoever names the input has said what the model is to see.
                 return ()
@@ -170,6 +173,11 @@ class Columns:
 def fold(name: str) -> str:
     """A name without what does not matter in it: letter case, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", name.casefold()) or name.strip()
+
+
+@cache
+def _folded(names: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(map(fold, names))
 
 
 def listed(names: Iterable[str]) -> str:

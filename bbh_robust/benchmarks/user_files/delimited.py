@@ -51,10 +51,11 @@ def _find_table(text: str, delimiters: str, source: str, named: Mapping[str, str
         if table.is_complete:
             return delimiter, table
     several = {mark: table for mark, table in tables.items() if table.columns.has_question and width(table.header) > 1}
-    several = several or {mark: table for mark, table in tables.items() if _is_even(table)}
-    if not several:  # In a file of one column, a comma is just a comma.
+    if not several:
+        several = {mark: table for mark, table in tables.items() if _is_even(table)}
         single = Table(source, _rows(text, _NO_DELIMITER, source), named)
-        if single.columns.has_question:
+        # In a file of one column, a comma is just a comma. But "Questions" above rows that all split alike is a title.
+        if single.columns.has_question and not (several and single.header.cells[0].strip().lower().endswith("s")):
             return _NO_DELIMITER, single
     return max((several or tables).items(), key=lambda each: (each[1].columns.has_question, width(each[1].header)))
 

@@ -39,11 +39,12 @@ def _cases_in(value: Any, reader: ObjectReader, place: str) -> list[Any] | None:
     if not isinstance(value, dict):
         return value if isinstance(value, list) and not is_chat(value) else None
     columns = reader.columns_of(tuple(value))
-    if (_names_a_question(columns) and columns.has_answer) or "qas" in value:
+    own = [column.name for column in columns.by_role["input"] if not column.path]
+    holds_cases = any(isinstance(held := value.get(key), list) and held and _is_case(held[0], reader) for key in own)
+    if (_names_a_question(columns) and columns.has_answer and not holds_cases) or "qas" in value:
         return None
     lists = {key: held for key, held in value.items() if isinstance(held, list) and held and not is_chat(held)}
     if columns.has_question:
-        own = [column.name for column in columns.by_role["input"] if not column.path]
         lists = {key: held for key, held in lists.items() if key in own or _is_case(held[0], reader)}
     else:
         lists = {key: held for key, held in lists.items() if isinstance(held[0], dict)}

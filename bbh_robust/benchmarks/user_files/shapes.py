@@ -51,7 +51,9 @@ def _scored_options(entry: Entry) -> bool:
         raise UsageError(
             f"{entry.place}: the scores name no right answer. Give each option a number, and the right one the highest."
         ) from None
-    if all(isinstance(option, str) for option in options) and opposites(options):
+    if entry.columns.turns_off("target"):
+        entry.choices = [options]
+    elif all(isinstance(option, str) for option in options) and opposites(options):
         entry.target = [[options[position] for position in best]]
     else:
         entry.choices, entry.target = [options], [[label_at(position) for position in best]]

@@ -83,7 +83,9 @@ def _unwritten_header(rows: Sequence[Row]) -> Sequence[str]:
     cells = [list(dropwhile(lambda cell: not cell.strip(), reversed(row.cells))) for row in rows]
     count = len(cells[0]) - 2 if cells else 0
     letters = list(ascii_uppercase[: max(count, 0)])
-    if not 2 <= count <= len(letters) or not all(len(row) == count + 2 and row[0].strip() in letters for row in cells):
+    if not 2 <= count <= len(letters) or not all(
+        len(row) == count + 2 and row[0].strip().upper() in letters for row in cells
+    ):
         return ()
     is_named = cells[0][:count] == letters[::-1]  # A header that ends with the options' own columns.
     return () if is_named else ["question", *letters, "answer"]

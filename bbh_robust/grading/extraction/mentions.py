@@ -52,7 +52,10 @@ def find_numbers(text: str) -> list[Mention]:
 
 
 def find_choices(text: str, choices: Sequence[str]) -> list[Mention]:
-    found = _longest([Mention(choice, *span) for choice in choices for span in _occurrences(choice, text)])
+    spellings = {choice.replace("_", " "): choice for choice in choices} | {choice: choice for choice in choices}
+    found = _longest(
+        [Mention(choice, *span) for spelling, choice in spellings.items() for span in _occurrences(spelling, text)]
+    )
     return [_with_negation(mention, text, choices) for mention in found]
 
 

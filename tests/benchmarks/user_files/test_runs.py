@@ -135,6 +135,12 @@ def test_labels_are_listed_and_their_words_may_be_edited(in_tmp):
     assert all(", ".join(sorted(labels)) in line["prompt"] for line in suite)
 
 
+def test_a_label_may_be_written_with_spaces(in_tmp):
+    rows = [{"text": "It never came.", "label": "card_arrival"}, {"text": "It broke.", "label": "card_not_working"}]
+    report = bbh_robust.run(dataset=rows, model=lambda _: "Answer: Card not working", **QUICK)
+    assert {line["parsed_answer"] for line in lines(report.folder / "cases.jsonl")} == {"card_not_working"}
+
+
 def test_a_long_target_is_refused_until_it_is_settled(in_tmp):
     rows = [{"question": "Write two lines.", "answer": "Roses are red.\nViolets are blue."}]
     options = {"dataset": rows, "model": lambda _: rows[0]["answer"], **QUICK}

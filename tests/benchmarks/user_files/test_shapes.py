@@ -38,6 +38,14 @@ def test_options_in_any_shape(load, shape):
     assert (dataset.cases[0][2:], dataset.tasks["quiz"].kind) == ((LISTED, "(B)", False, (), "", ()), "option")
 
 
+@pytest.mark.parametrize(
+    ("name", "case"),
+    [("target_scores", (LISTED, "(B)")), ("none", (LISTED, "")), ("target", (ASKED, "A heron has wings."))],
+)
+def test_scores_yield_to_the_target_that_is_named(load, name, case):
+    assert load(WITH_OPTIONS["scores"], "quiz.json", column={"target": name}).cases[0][2:4] == case
+
+
 def test_a_label_that_is_also_an_options_text_is_the_label(load):
     row = {"question": "Which is more?", "choices": {"text": ["2", "1"], "label": ["1", "2"]}, "answerKey": "1"}
     assert load(row, "quiz.json").cases[0].target == "(A)"
@@ -125,6 +133,7 @@ def test_a_chats_last_user_turn_is_the_question(load, row):
         ("log.csv", 'time,prompt,response\n1,"Hi, there",x\n2,Why?,y\n'),
         ("log.csv", "prompt\nHi, there\nWhy?\n"),
         ("log.csv", 'Prompts of May\nprompt\n"Hi, there"\nWhy?\n'),
+        ("log.json", {"questions": [{"query": "Hi, there"}, {"query": "Why?"}], "output": "text"}),
         ("log.txt", "Hi, there\n\nWhy?\n"),
         ("log.json", ["Hi, there", "Why?"]),
         ("log.json", {"prompts": ["Hi, there", "Why?"]}),
@@ -136,6 +145,10 @@ def test_prompts_need_no_answers(load, name, content):
     dataset = load(content, name)
     assert [case[2:4] for case in dataset.cases] == [("Hi, there", ""), ("Why?", "")]
     assert (dataset.tasks["log"].kind, dataset.has_targets) == ("reply", False)
+
+
+def test_one_column_may_have_a_comma_on_every_line(load):
+    assert [case.input for case in load("prompt\nHi, you\nNo, me\n").cases] == ["Hi, you", "No, me"]
 
 
 def test_only_labels_are_listed(load):
