@@ -14,9 +14,7 @@ from bbh_robust.commands.evaluation import Asked, Evaluator, Graded
 from bbh_robust.commands.planning import Plan
 from bbh_robust.commands.worst_case.searches import FIRST_TRIAL, Search, Searches, Subject, subject_of
 from bbh_robust.core.progress import Progress
-from bbh_robust.core.records import ORIGINAL, WORST_CASE, Exchange, Failure, Reply, Variant
-from bbh_robust.grading.exact import with_target
-from bbh_robust.grading.voting import majority
+from bbh_robust.core.records import WORST_CASE, Exchange, Failure, Reply, Variant
 from bbh_robust.reporting.wording import printable
 from bbh_robust.settings.spec import Arm
 
@@ -116,18 +114,14 @@ class Searcher:
         """Works in rounds, in each of which every open search asks one question, until none gets any further."""
         own = _subjects(asked, arms)
         subjects, counted = self._searches.with_scouts(own), set(own)
-        own_answers = self._own_answers(subjects, arms, evaluate)
         arms = [arm.replace(samples=1) for arm in arms]  # Many single replies tell a search more than a few votes.
         went_on = True
         while went_on and not self._halt.cause and (turn := self._searches.open_among(subjects)):
             questions: dict[str, list[Variant]] = {arm.label: [] for arm in arms}
             for place, search in enumerate(turn):
                 assert search.question
-                question = search.question
-                if answer := own_answers.get((search.subject.arm, question.case.task, question.case.index)):
-                    question = with_target(question, answer, self._plan.dataset.tasks[question.case.task])
                 # Its place in the round, as its number, leads from a verdict back to the search.
-                questions[search.subject.arm].append(question._replace(number=place))
+                questions[search.subject.arm].append(search.question._replace(number=place))
             went_on = False
             for _, verdict in evaluate(questions, arms):
                 if verdict.correct is not None or not self._halt.cause:
@@ -135,21 +129,6 @@ class Searcher:
                     search.learn(verdict)
                     if search.subject in counted:
                         advance(1 if search.question else 1 + search.trials_left)
-
-    def _own_answers(
-        self,
-        subjects: Sequence[Subject],
-        arms: Sequence[Arm],
-        evaluate: Callable[[Asked, Sequence[Arm]], Iterator[Graded]],
-    ) -> dict[tuple[str, str, int], str | None]:
-        """Where cases have no targets, a search tries to change each arm's answer to the original."""
-        if self._plan.spec.questions.has_targets:
-            return {}
-        cases = {arm.label: dict.fromkeys(each.case for each in subjects if each.arm == arm.label) for arm in arms}
-        originals = {arm: [Variant(case, ORIGINAL, case.input, "") for case in own] for arm, own in cases.items()}
-        return {
-            each.case_id: each.parsed_answer for each in majority(verdict for _, verdict in evaluate(originals, arms))
-        }
 
     def _search_of(self, variant: Variant, arm: str) -> Search | None:
         return self._searches.get(subject_of(variant, arm)) if variant.perturbation == WORST_CASE else None

@@ -44,7 +44,14 @@ class Search:
         self.found: Variant | None = None  # The variant to score.
         self.fault: Verdict | None = None  # On a trial that got no reply, or whose reply could not be graded.
         self.blame: dict[Edit, float] = {}
-        self._go_on(None)
+        # With no target, the trials must keep the arm's own answer. That is asked afresh, and not taken from the
+        # reply that is scored, since a fluke there would steer the search towards disagreeing with it.
+        self._own_answer: str | None = None
+        self._asks_own_answer = not subject.case.target and trials > 0
+        if self._asks_own_answer:
+            self.question = self._variant((), FIRST_TRIAL)
+        else:
+            self._go_on(None)
 
     def learn(self, verdict: Verdict) -> None:
         self.trials_left -= 1
@@ -52,6 +59,9 @@ class Search:
             # To go on without this reply would make the result depend on a fault. The next run takes it up here.
             self.question, self.fault = None, verdict
             self._steps.close()
+        elif self._asks_own_answer:
+            self._own_answer, self._asks_own_answer = verdict.parsed_answer, False
+            self._go_on(None)
         else:
             self._go_on(Seen(not verdict.correct, verdict.probability))
 
@@ -59,6 +69,8 @@ class Search:
         try:
             trial = self._steps.send(seen) if seen else next(self._steps)
             self.question = self._variant(trial.edits, FIRST_TRIAL + trial.repeat)
+            if answer := self._own_answer:
+                self.question = self.question._replace(case=self.subject.case._replace(target=answer), target=answer)
         except StopIteration as end:
             self.question, self.found, self.blame = None, self._variant(end.value.edits, _SCORED), end.value.blame
 
@@ -101,7 +113,8 @@ class Searches:
         arm, case, rate = subject
         spellings, size = openings(case, self._passages[case.task].of(case), rate, self._seed)
         trials = self._trials[arm]
-        return Search(subject, find_worst(experience.suspects(case, spellings), size, trials), trials)
+        for_edits = trials if case.target else max(trials - 1, 0)
+        return Search(subject, find_worst(experience.suspects(case, spellings), size, for_edits), trials)
 
     def _scouts_of(self, subject: Subject) -> list[Subject]:
         return [subject._replace(case=scout) for scout in self._scouts[subject.case.task]]

@@ -196,6 +196,15 @@ def test_with_no_targets_the_search_looks_for_a_change_of_answer(in_tmp):
     assert rates["worst_case"] == 0 < rates["add_typo"]
 
 
+@pytest.mark.parametrize("budget", [1, 2, 4])
+def test_with_no_targets_the_search_keeps_its_budget(in_tmp, budget):
+    options = {"dataset": LOG[:2], "perturb": "worst_case", "search_budget": budget, "quiet": True}
+    calls = []
+    report = bbh_robust.run(model=lambda prompt: calls.append(prompt) or "Late.", **options)
+    assert len(calls) <= 2 * (budget + 2)  # Beside the search, each case has its original and a random twin.
+    assert [row.pass_rate for row in report.summary.pooled()] == [1, 1, 1]
+
+
 def test_options_with_no_target_can_be_shuffled(in_tmp):
     rows = [{"question": f"Which bird is number {n}?", "choices": ["goat", "heron", "mole"]} for n in range(8)]
 
