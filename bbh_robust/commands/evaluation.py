@@ -47,6 +47,7 @@ class Evaluator:
         self.meters: dict[str, Meter] = defaultdict(Meter)  # By arm.
         self._preprocessors: list[Preprocessor] = []
         self.has_replies = False  # Whether any arm has a reply to any variant that was evaluated.
+        self.on_call: Callable[[], object] = lambda: None  # Advances the bar of a loop that shows its own progress.
         judge = None if any(scorer.name == "judge" for scorer in ready) else spec.grading.judge
         self.notices: list[str] = []  # What reports should say about the models' options.
         self._judge, self._judge_meter = self._open_judge(judge) if judge else None, Meter()
@@ -72,7 +73,7 @@ class Evaluator:
             )
             calls += missing
         with progress.bar(printable(arms[0].label) if len(arms) == 1 else "Asking", calls) as advance:
-            self._ask(assignments, advance)
+            self._ask(assignments, advance if show_progress else self.on_call)
         self.has_replies |= any(each.job.stored or each.job.meter.paid for each in assignments)
         exchanges = (exchange for each in assignments for exchange in each.exchanges(self.engine.halt))
         return self.grade(exchanges, sum(len(each.job.keys) for each in assignments) if show_progress else 0)

@@ -66,15 +66,15 @@ class UntilDecided:
         info = RunInfo(spec, coverage=self._plan.suite.coverage)
         # The first round asks everything, so that each arm and test type has a row in the report.
         needs: Collection[Need] = [Need(arm.label, each) for arm in spec.arms for each in self._test_types()]
-        most = len(self._waiting)
-        with halt.on_signals(), self._evaluator.progress.bar("Cases, until decided", most) as advance:
+        most = sum(len(self._variants[case]) for case in self._waiting) * sum(arm.samples for arm in spec.arms)
+        with halt.on_signals(), self._evaluator.progress.bar("Until decided, or at most", most) as advance:
+            self._evaluator.on_call = advance
             while needs and not halt.cause:
-                waiting, is_first = len(self._waiting), not self._cases_asked
+                is_first = not self._cases_asked
                 graded = list(evaluate(self._next_round(needs)))
                 if is_first and self._plan.execution.no_cache:
                     self._evaluator.retire_old_replies(self._plan.suite.variants)
                 yield from graded
-                advance(waiting - len(self._waiting))
                 self._verdicts += majority(verdict for _, verdict in graded)
                 decision = decide(replace(info, evenly_asked=self.evenly_asked), self._verdicts, self._gate)
                 needs = list(filter(self._can_be_met, decision.needs))
