@@ -36,7 +36,7 @@ def own_content_first(passage: Passage, edit_of: EditOf, rng: Random) -> Iterato
     perturbations can edit a larger share of the small words.
     """
     random, allows = rng.random, passage.allows
-    for portion in passage.portions:
+    for portion in passage.portions():
         content, small = map(list, portion)
         weight = _CONTENT_WEIGHT * len(content)
         total, pool = weight + len(small), content

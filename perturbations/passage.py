@@ -2,11 +2,11 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from copy import copy
 from functools import cache, cached_property, lru_cache, partial
-from itertools import compress
-from operator import and_, ge, not_
+from itertools import compress, repeat
+from operator import not_
 from typing import Self
 
 from perturbations import regions
@@ -75,7 +75,8 @@ class Passage:
             self._closed = self.marking.marks.translate(_blocking(reasons | _MAY_BE_MISSPELLED))
         elif self.level == "readable" and not self._may_judge_wording():
             self._closed = self.marking.marks_with_prose_open().translate(_blocking(reasons | _MAY_BE_MISSPELLED))
-        for stale in ("_editable", "words_with_jargon", "words", "portions"):
+        self._portions: dict[bool, Portion] = {}
+        for stale in ("words_with_jargon", "words"):
             vars(self).pop(stale, None)
 
     def _may_judge_wording(self) -> bool:
@@ -98,31 +99,28 @@ class Passage:
     @cached_property
     def words_with_jargon(self) -> list[Word]:
         """Those, and the unprotected words that no dictionary knows, which only a lexicon that lists them may edit."""
-        marking = self.marking
-        placed = compress(zip(marking.words, marking.starts, marking.ends, strict=True), self._editable)
-        return list(map(_new_word, placed))
+        return self._editable(repeat(True))
 
-    @cached_property
-    def _editable(self) -> list[bool]:
-        """For each word of the marking, whether it may be edited."""
-        marking = self.marking
-        is_open = map(not_, map(self._closed.__getitem__, marking.starts))
+    def _editable(self, wanted: Iterable[int]) -> list[Word]:
+        """The editable ones among the words of the marking that are `wanted`."""
+        marking, closed, blocked = self.marking, self._closed, self.blocked
+        placed = compress(zip(marking.words, marking.starts, marking.ends, strict=True), wanted)
         if self.level != "readable":
-            return list(is_open)
-        can_slip = map(slippable(marking.language).__getitem__, marking.words)
-        is_protected = map(self.blocked.__getitem__, marking.starts)
-        return list(map(and_, is_open, map(ge, can_slip, is_protected)))  # Open, and can slip if it is protected.
+            return [_new_word(word) for word in placed if not closed[word[1]]]
+        can_slip = slippable(marking.language)
+        return [
+            _new_word(word) for word in placed if not blocked[word[1]] or (not closed[word[1]] and can_slip[word[0]])
+        ]
 
-    @cached_property
-    def portions(self) -> tuple[Portion, Portion]:
-        """The editable words of the text's own part, and those of the instruction."""
-        is_small = map(self.marking.language.small_words.__contains__, compress(self.marking.lowered, self._editable))
-        portions: tuple[Portion, Portion] = ([], []), ([], [])
-        for word, shared, small in zip(
-            self.words_with_jargon, compress(self._shared, self._editable), is_small, strict=True
-        ):
-            portions[shared][small].append(word)
-        return portions
+    def portions(self) -> Iterator[Portion]:
+        """The editable words of the text's own part, and then those of the instruction, which are seldom needed."""
+        for is_instruction in (False, True):
+            if is_instruction not in self._portions:
+                content, small = self._portions[is_instruction] = [], []
+                small_words = self.marking.language.small_words
+                for word in self._editable(self._shared if is_instruction else map(not_, self._shared)):
+                    (small if word.text.lower() in small_words else content).append(word)
+            yield self._portions[is_instruction]
 
     @cached_property
     def _shared(self) -> bytearray:
