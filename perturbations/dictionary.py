@@ -4,7 +4,7 @@ import gzip
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from importlib.util import find_spec
-from itertools import groupby
+from itertools import combinations, groupby
 from pathlib import Path
 
 
@@ -23,9 +23,7 @@ class Dictionary:
         size, shelves = len(spelling), self._shelves
         if shelf := shelves.get(size):
             yield from shelf.chosen(_replaced_or_swapped(spelling, shelf.columns))
-        for i in range(size):
-            if (shorter := spelling[:i] + spelling[i + 1 :]) in self.words:
-                yield shorter
+        yield from self.words.intersection(map("".join, combinations(spelling, size - 1)))  # With a letter dropped.
         if shelf := shelves.get(size + 1):
             yield from shelf.chosen(_with_a_letter_added(spelling, shelf.columns))
 

@@ -44,13 +44,12 @@ def each_word(function: WordFunction) -> Proposer:
     def propose(passage: Passage, rng: Random) -> Iterator[Edit]:
         def edit_of(word: Word) -> Edit | None:
             result = function(word, rng)
-            if isinstance(result, str):
-                return Edit(word.start, word.end, result)
-            if isinstance(result, tuple):
-                return Edit(word.start, word.end, *result)
-            if result is not None:
+            if result is None:
+                return None
+            if not isinstance(result, str | tuple):
                 raise TypeError(f"expected a string or None for the word {word.text!r}, got {result!r}")
-            return None
+            edit = Edit(word.start, word.end, *((result,) if isinstance(result, str) else result))
+            return edit if passage.allows(edit) else None
 
         return word_by_word(passage, edit_of, rng)
 
@@ -123,6 +122,7 @@ class _Stream:
         if self.words >= quota:
             return
         text, reach, word_ends = self._passage.text, self._passage.reach, self._passage.marking.word_ends
+        taken = self._taken
         for edit in self._proposals:
             span = reach(edit)
             if span is None:
@@ -131,8 +131,8 @@ class _Stream:
             is_one_word = word_ends.get(start) == end and edit.start < edit.end
             # Other edits may adjoin a whole word, but not each other: two could join words that neither does.
             first, stop = (2 * start + 1, 2 * end) if is_one_word else (2 * start, 2 * end + 1)
-            if self._taken.find(1, first, stop) < 0:
-                self._taken[first:stop] = b"\1" * (stop - first)
+            if taken.find(1, first, stop) < 0:
+                taken[first:stop] = b"\1" * (stop - first)
                 self.edits.append(edit if edit.kind else edit._replace(kind=self.perturbation.name))
                 self.words += 1 if is_one_word else len(text[start:end].split()) or 1
                 if self.words >= quota:

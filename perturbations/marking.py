@@ -73,8 +73,8 @@ class Marking:
 
         options = regions.options(text)
         self._options_start = min(options)[0] if options else len(text)
-        phrases = list(regions.found(protection.key_phrases, text))
-        self._quoted = list(regions.found(protection.quoted_prose, text))
+        phrases = regions.found(protection.key_phrases, text)
+        self._quoted = regions.found(protection.quoted_prose, text)
         code = find_code(text) if protection.unvetted else []
         kept = self._mentioned_in(code).union(map(str.lower, keep))  # A variable keeps its name in the prose too.
         self._mark_words(self._mentioned_in(options + phrases), kept)

@@ -10,7 +10,7 @@ from perturbations.randomness import in_random_order
 from perturbations.words import Word
 
 T = TypeVar("T")
-EditOf = Callable[[Word], Edit | None]
+EditOf = Callable[[Word], Edit | None]  # At the readable level it gives only edits that the passage allows.
 
 _CONTENT_WEIGHT = 2  # Small words matter to models too, so they are not left out.
 
@@ -35,14 +35,13 @@ def own_content_first(passage: Passage, edit_of: EditOf, rng: Random) -> Iterato
     Whether a content word or a small word comes next is drawn for each edit, not for each word tried, because most
     perturbations can edit a larger share of the small words.
     """
-    random, allows = rng.random, passage.allows
+    random = rng.random
     for portion in passage.portions():
         content, small = map(list, portion)
         weight = _CONTENT_WEIGHT * len(content)
         total, pool = weight + len(small), content
         while pool := pool or content or small:
-            edit = edit_of(pool.pop(int(random() * len(pool))))
-            if edit and allows(edit):
+            if edit := edit_of(pool.pop(int(random() * len(pool)))):
                 yield edit
                 pool = content if random() * total < weight else small
 

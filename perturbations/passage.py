@@ -144,7 +144,7 @@ class Passage:
         """The edit to a spelling that the dictionary has passed, if this text allows it. Faster than `allows`."""
         old, start, end = word
         if not new.isalnum():  # A user's table of glyphs may hold marks, which need the whole check.
-            return Edit(start, end, new, kind)
+            return next(filter(self.allows, [Edit(start, end, new, kind)]), None)
         reader = self.reader
         if self._closed.find(1, start, end) >= 0 or ((rivals or reader.unlisted) and reader.confuses(new, old, rivals)):
             return None

@@ -1,7 +1,7 @@
 """Finds the stretches of a text that are kept whole: its options and its payload."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 
 from perturbations.edits import Span
 from perturbations.options import labelled_lines, lettered_runs
@@ -40,11 +40,10 @@ _JUDGES_WORDING = re.compile(
 )
 
 
-def found(patterns: Iterable[str], text: str) -> Iterator[Span]:
+def found(patterns: Sequence[str], text: str) -> list[Span]:
     """What regular expressions find: their groups, or the whole match if they have none."""
-    for pattern in patterns:
-        for match in re.finditer(pattern, text):
-            yield from (span for span in match.regs[1:] or match.regs if span[0] < span[1])
+    matches = (match for pattern in patterns for match in re.finditer(pattern, text))
+    return [span for match in matches for span in match.regs[1:] or match.regs if span[0] < span[1]] if patterns else []
 
 
 def options(text: str) -> list[Span]:
@@ -65,7 +64,7 @@ def prose_options(text: str, start: int) -> list[Span]:
 
 def also_kept(text: str, protection: Protection) -> list[Span]:
     """What is kept like the payload, but is never taken for the part that a question asks about."""
-    spans = list(found(protection.also_keep, text))
+    spans = found(protection.also_keep, text)
     if "`" in text or "://" in text:
         spans += (match.span() for match in _CODE_AND_LINKS.finditer(text))
     return spans
