@@ -140,8 +140,9 @@ def _encoding(file: BinaryIO, path: Path, named: str | None) -> str:
         if start.startswith(mark):
             return encoding
     even, odd = start[::2].count(0), start[1::2].count(0)
-    if named and codecs.lookup(named).name not in ("utf-16", "utf-32"):  # Those two leave the byte order open.
-        return named
+    if named:
+        name = codecs.lookup(named).name
+        return f"{name}-{'be' if even > odd else 'le'}" if name in ("utf-16", "utf-32") else name
     if abs(even - odd) > len(start) / 8:  # Every second byte of ASCII is zero in UTF-16.
         return "utf-16-le" if odd > even else "utf-16-be"
     utf8 = codecs.getincrementaldecoder("utf-8")()

@@ -82,6 +82,7 @@ def test_windows_1252_needs_no_name(saved, text):
 
 def test_a_named_encoding_must_fit_but_yields_to_a_byte_order_mark(saved):
     assert read_text(saved("Łódź".encode("utf-8-sig")), "cp1250") == "Łódź"
+    assert read_text(saved("質問".encode("utf-16-le")), "utf-16") == "質問"
     with pytest.raises(EncodingError, match="line 2: bytes that are not utf-8"):
         read_text(saved("q\ncafé".encode("cp1252")), "utf-8")
 
