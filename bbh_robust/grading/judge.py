@@ -27,11 +27,12 @@ Expected answer: {expected}
 Wording, case and formatting do not matter. A different option, number, truth value or order does.
 Write one word, CORRECT or INCORRECT, and nothing else."""
 
-# For a judge that is read by likelihood. A small model loses its way in the longer prompt.
+# For a judge that is read by likelihood. A small model loses its way in the longer prompt, and if it is asked about
+# two "answers" that are both No, it repeats the No.
 RANKING_JUDGE_PROMPT = """\
-First answer: {answer}
-Second answer: {expected}
-Are these two answers the same? Reply with only yes or no."""
+Text 1: {answer}
+Text 2: {expected}
+Do the two texts have the same meaning? Reply with only yes or no."""
 
 _YES_OR_NO = ("yes", "Yes", "no", "No")
 _CORRECT_OR_NOT = ("CORRECT", "Correct", "correct", "INCORRECT", "Incorrect", "incorrect")

@@ -118,3 +118,5 @@ def test_a_real_server_gives_the_same_replies_by_both_paths_as_the_model_does_he
     assert replies[:2] == replies[2:4] == replies[4:]
     with pytest.raises(UsageError, match="It offers"):
         bbh_robust.run(model="nobody/nothing", api_base=real_server, **SMALL)
+    with pytest.raises(UsageError, match="returns no log-probabilities"):
+        bbh_robust.run(model=CHAT, api_base=real_server, scoring="likelihood", **SMALL | {"limit": 1})
