@@ -13,12 +13,14 @@ from bbh_robust.asking.admission import Admission, Budget
 from bbh_robust.asking.asker import Asker
 from bbh_robust.asking.backends.contract import Backend
 from bbh_robust.asking.backends.registry import open_backend
-from bbh_robust.asking.halt import Halt
+from bbh_robust.asking.halt import Cause, Halt
 from bbh_robust.asking.job import Dealer, Job
 from bbh_robust.asking.meter import Meter
+from bbh_robust.asking.open_files import room_for
 from bbh_robust.asking.store import Store
 from bbh_robust.core.errors import UsageError
 from bbh_robust.core.home import store_path
+from bbh_robust.core.progress import warn
 from bbh_robust.core.records import Failure, Reply, Request
 from bbh_robust.settings.model import Model
 from bbh_robust.settings.options import Execution
@@ -31,8 +33,10 @@ Work = Sequence[tuple[Asker, Job]]
 class Engine:
     """Its loop has a thread of its own, so it works the same in a script and inside a running loop, as in Jupyter."""
 
-    def __init__(self, execution: Execution, halt: Halt) -> None:
+    def __init__(self, execution: Execution, halt: Halt, models: int = 1) -> None:
+        """`models` is how many will be opened. Each gets an equal share of the files that may be open."""
         self.halt = halt
+        self._models = models
         self._execution = execution
         self._budget = Budget(execution.max_cost)
         self._one_at_a_time = Admission(1, None, self._budget)
@@ -66,7 +70,11 @@ class Engine:
             )
         path = store_path() if backend.identity else None
         if path not in self._stores:
-            self._stores[path] = Store(path, only_new=self._execution.no_cache)
+            self._stores[path] = Store(
+                path, only_new=self._execution.no_cache, interrupted=lambda: self.halt.cause is Cause.INTERRUPTED
+            )
+        if not backend.identity:
+            self.halt.unstored.append(model.title)
         asker = Asker(model, backend, self._stores[path], self._admission(model, backend), self.halt, self._failed)
         self._askers.append(asker)
         self._unchecked.append(asker)
@@ -119,7 +127,14 @@ class Engine:
         if backend.concurrency == 1 and not (model.concurrency or model.rpm):
             return self._one_at_a_time  # Plain functions may share state, so no two of them run at once.
         chosen = model.concurrency if "concurrency" in backend.options else None
-        return Admission(chosen or backend.concurrency, model.rpm, self._budget)
+        concurrency = chosen or backend.concurrency
+        if not model.is_local and (share := max(1, room_for(concurrency * self._models) // self._models)) < concurrency:
+            concurrency = share
+            warn(
+                f"{model.title} is sent {share} requests at once, since the system allows too few open files for more. "
+                "To send more, raise the limit with ulimit -n."
+            )
+        return Admission(concurrency, model.rpm, self._budget)
 
     def _deal(self, work: Work, advance: Callable[[], object]) -> None:
         work = [(asker, job) for asker, job in work if job.missing]

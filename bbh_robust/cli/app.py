@@ -1,7 +1,6 @@
 """Gathers the commands, and turns errors and signals into messages and exit codes."""
 
 import gc
-import io
 import os
 import signal
 import sys
@@ -12,6 +11,7 @@ import typer
 from bbh_robust.cli import compare, download, explain, listing, perturb, report, run, score
 from bbh_robust.cli.help_page import GroupedHelp
 from bbh_robust.cli.output import ExitCode, warn
+from bbh_robust.cli.streams import prepare_streams
 from bbh_robust.core.errors import UsageError
 from bbh_robust.core.version import __version__
 
@@ -50,11 +50,11 @@ def _root(
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")  # A console may not be able to show every character.
+    prepare_streams()
     for number in (signal.SIGINT, signal.SIGTERM):  # Schedulers stop a job with SIGTERM.
         signal.signal(number, signal.default_int_handler)
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # nohup has it ignored.
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     gc.set_threshold(50_000, 20, 20)  # A run keeps many small records and makes few cycles.
     try:
         app(prog_name="bbh-robust")

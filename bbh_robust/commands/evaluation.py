@@ -51,7 +51,7 @@ class Evaluator:
         judge = None if any(scorer.name == "judge" for scorer in ready) else spec.grading.judge
         self.notices: list[str] = []  # What reports should say about the models' options.
         self._judge, self._judge_meter = self._open_judge(judge) if judge else None, Meter()
-        self._grader = Grader(spec.grading, tasks, self._ask_judge if judge else None, ready)
+        self._grader = Grader(spec.grading, tasks, self._ask_judge if judge else None, ready, engine.halt.skippable)
         deciding, *others = self._grader.metric_labels
         self.spec = spec.replace(grading=spec.grading.replace(deciding_label=deciding, other_labels=tuple(others)))
 
@@ -72,6 +72,7 @@ class Evaluator:
                 f"{printable(each.arm.label)}: {missing:,} to ask, {each.job.stored + later.stored:,} from the store."
             )
             calls += missing
+        self.engine.halt.owes_report = True
         with progress.bar(printable(arms[0].label) if len(arms) == 1 else "Asking", calls) as advance:
             self._ask(assignments, advance if show_progress else self.on_call)
         self.has_replies |= any(each.job.stored or each.job.meter.paid for each in assignments)
@@ -125,6 +126,7 @@ class Evaluator:
     def grade(self, exchanges: Iterable[Exchange], count: int) -> Iterator[Graded]:
         """Grades replies that are at hand. `count` is their number, for a progress bar."""
         self.engine.check()
+        self.engine.halt.owes_report = True
         slow = any(metric in _SLOW_METRICS for metric in self.spec.grading.metric)
         with self.progress.bar("Grading", count if slow else 0) as advance:
             for graded in self._grader.grade(exchanges):
@@ -192,5 +194,7 @@ def open_evaluator(
     halt: Halt | None = None,
     ready: Sequence[Scorer] = (),
 ) -> Iterator[Evaluator]:
-    with Engine(execution, halt or Halt(execution)) as engine:
+    models = [model for model in (*(arm.model for arm in spec.arms), spec.grading.judge) if model]
+    distinct = sum(model not in models[:place] for place, model in enumerate(models))
+    with Engine(execution, halt or Halt(execution), distinct) as engine:
         yield Evaluator(spec, tasks, engine, Progress(quiet=execution.quiet), ready)

@@ -10,12 +10,15 @@ from bbh_robust.analysis.result import Result
 from bbh_robust.asking.halt import Cause, Halt
 from bbh_robust.commands.gating import build_gate, open_baseline, own_gate
 from bbh_robust.core.errors import UsageError
+from bbh_robust.core.folders import draft_of, move_in
+from bbh_robust.core.progress import warn
 from bbh_robust.core.provenance import Explanation
 from bbh_robust.runs.baseline import write_baseline
 from bbh_robust.runs.explanation import write_explanation
-from bbh_robust.runs.folder import Run, read_run
+from bbh_robust.runs.folder import CASES, Run, Transcript, read_run
 from bbh_robust.runs.info import Signature
 from bbh_robust.runs.manifest import write_manifest
+from bbh_robust.runs.replacing import FILES, drop_unfinished, place_for
 from bbh_robust.runs.worst_cases import a_few_breaks, write_worst_cases
 from bbh_robust.settings.loading import load_settings
 from bbh_robust.suite.names import parse_test_type
@@ -139,14 +142,28 @@ def open_run(run: RunLike) -> Run:
 
 
 def publish(run: Run, explanation: Explanation | None = None) -> Report:
-    """Writes every file of a run folder but cases.jsonl, which is there already."""
-    write_manifest(run.folder, run.manifest)
-    write_baseline(run.folder, run.baseline)
-    write_explanation(run.folder, explanation)
-    write_worst_cases(run)
+    """Completes a claimed folder's draft, and puts it in place. Without new cases, the folder keeps its own."""
+    draft = draft_of(run.folder)
+    write_manifest(draft, run.manifest)
+    write_baseline(draft, run.baseline)
+    write_explanation(draft, explanation)
+    write_worst_cases(draft, run)
     report = Report(run, explanation)
-    reporting.write_reports(run.folder, report.summary, run.scored.verdicts, run.scored, explanation)
+    reporting.write_reports(draft, report.summary, run.scored.verdicts, run.scored, explanation)
+    place, is_new = place_for(run), (draft / CASES).exists()
+    move_in(draft, place, [name for name in FILES if is_new or name != CASES])
+    if place != run.folder:
+        warn(f"{run.folder} keeps its earlier run, which got further. This one is in {place}.")
+    elif is_new:
+        drop_unfinished(run.folder)
+    report._run = run.moved_to(place)
     return report
+
+
+def why_partial(halt: Halt, transcript: Transcript, planned: int) -> str | None:
+    """A signal that came too late to cost a single verdict leaves a whole run."""
+    lacking = len(transcript) < planned or any(each.failure and each.failure.excluded for each in transcript.verdicts)
+    return halt.summary if lacking or halt.cause is not Cause.INTERRUPTED else None
 
 
 def conclude(run: Run, halt: Halt) -> Report:

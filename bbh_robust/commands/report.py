@@ -9,7 +9,7 @@ from bbh_robust.commands.evaluation import Graded, open_evaluator
 from bbh_robust.commands.gating import open_baseline
 from bbh_robust.commands.outcome import Report, conclude, publish
 from bbh_robust.core.errors import UsageError
-from bbh_robust.core.files import claim_folder
+from bbh_robust.core.folders import claim_folder
 from bbh_robust.core.progress import warn
 from bbh_robust.grading.recorded import recorded_scorers
 from bbh_robust.runs.baseline import Baseline

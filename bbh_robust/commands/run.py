@@ -7,12 +7,12 @@ from pathlib import Path
 from bbh_robust.asking.halt import Cause, Halt
 from bbh_robust.commands.evaluation import Asked, Evaluator, Graded, open_evaluator
 from bbh_robust.commands.gating import open_baseline
-from bbh_robust.commands.outcome import Report, conclude
+from bbh_robust.commands.outcome import Report, conclude, why_partial
 from bbh_robust.commands.planning import plan_run
 from bbh_robust.commands.until_decided import UntilDecided, check_stopping
 from bbh_robust.commands.worst_case.searcher import Searcher
 from bbh_robust.core.errors import UsageError
-from bbh_robust.core.files import claim_folder
+from bbh_robust.core.folders import claim_folder
 from bbh_robust.core.tasks import Task
 from bbh_robust.reporting import require_comparable
 from bbh_robust.runs.baseline import Baseline
@@ -24,9 +24,8 @@ from bbh_robust.settings.spec import Arm
 
 
 def run(settings: Settings, halt: Halt) -> Report:
-    with claim_folder(
-        settings.out, settings.named_models[0].title if settings.named_models else DEFAULT_MODEL
-    ) as folder:
+    hint = settings.named_models[0].title if settings.named_models else DEFAULT_MODEL
+    with halt.on_signals(), claim_folder(settings.out, hint) as folder:
         _refuse_another_shards_folder(folder, settings.shard)
         # The baseline is read first, so that a bad one is found before any call, and so that a run may replace its own.
         baseline = open_baseline(settings.baseline)
@@ -45,13 +44,16 @@ def _ask_and_grade(settings: Settings, folder: Path, baseline: Baseline | None, 
         rounds = UntilDecided(plan, evaluator, baseline) if spec.gate.until_decided else None
         evaluate = partial(_evaluate, evaluator, Searcher(evaluator, plan), whole=rounds is None)
         transcript = write_cases(folder, spec.arms, rounds.graded(evaluate) if rounds else evaluate(variants))
+        planned = sum(
+            arm.samples for arm in spec.arms for each in variants if each.perturbation not in arm.inapplicable
+        )
         info = RunInfo(
             spec,
             decoding={label: meter.decoding() for label, meter in evaluator.meters.items()},
             coverage=plan.suite.coverage,
             usage=(*(meter.usage(label) for label, meter in evaluator.meters.items()), *evaluator.judge_usage()),
             notices=(*dataset.report_notices, *evaluator.notices, *_not_ranked(spec.arms, dataset.tasks)),
-            partial=halt.summary,
+            partial=why_partial(halt, transcript, planned),
             out_of_money=halt.cause is Cause.BUDGET,
             evenly_asked=rounds.evenly_asked if rounds else None,
             task_sizes=dataset.task_sizes,

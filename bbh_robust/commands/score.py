@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from bbh_robust.asking.halt import Halt
 from bbh_robust.benchmarks.registry import load_dataset
 from bbh_robust.commands.evaluation import open_evaluator
 from bbh_robust.commands.gating import open_baseline
 from bbh_robust.commands.inheriting import with_inherited_level
-from bbh_robust.commands.outcome import Report, conclude
+from bbh_robust.commands.outcome import Report, conclude, why_partial
 from bbh_robust.commands.planning import with_dataset
-from bbh_robust.core.files import claim_folder
+from bbh_robust.core.folders import claim_folder
 from bbh_robust.core.progress import warn
 from bbh_robust.runs.folder import Run, write_cases
 from bbh_robust.runs.info import RunInfo
@@ -31,7 +32,8 @@ def score(paths: Sequence[Path], settings: Settings) -> Report:
     spec, baseline = resolve(with_inherited_level(settings)), open_baseline(settings.baseline)
     # Defective cases are loaded too. They keep their lines, and are left out of the reports.
     every_case = spec.questions.replace(exclude_defects=False)
-    with claim_folder(settings.out, "score") as folder:
+    halt = Halt(settings)
+    with halt.on_signals(), claim_folder(settings.out, "score") as folder:
         replies = read_replies(
             paths,
             lambda name: load_dataset(
@@ -43,18 +45,17 @@ def score(paths: Sequence[Path], settings: Settings) -> Report:
         tasks = {name: task for name, task in replies.dataset.tasks.items() if name in answered}
         spec = _as_answered(with_dataset(spec, replace(replies.dataset, tasks=tasks)), replies)
         check_reference(spec)
-        with open_evaluator(spec, part_of(settings, Execution), tasks) as evaluator:
+        with open_evaluator(spec, part_of(settings, Execution), tasks, halt=halt) as evaluator:
             transcript = write_cases(folder, spec.arms, evaluator.grade(exchanges, len(exchanges)))
         notices = [*replies.dataset.report_notices, *replies.notices, *evaluator.notices]
         if any(exchange.variant.edits for exchange in exchanges):
             notices.append(_AS_TOLD)
-        halt = evaluator.engine.halt
         info = RunInfo(
             evaluator.spec,
             decoding={arm.label: {} for arm in spec.arms},
             usage=evaluator.judge_usage(),
             notices=tuple(notices),
-            partial=halt.summary,
+            partial=why_partial(halt, transcript, len(exchanges)),
             task_sizes=replies.dataset.task_sizes,
         )
         return conclude(Run(folder, Manifest(info, tasks, len(transcript)), transcript, baseline), halt)

@@ -67,7 +67,7 @@ class UntilDecided:
         # The first round asks everything, so that each arm and test type has a row in the report.
         needs: Collection[Need] = [Need(arm.label, each) for arm in spec.arms for each in self._test_types()]
         most = sum(len(self._variants[case]) for case in self._waiting) * sum(arm.samples for arm in spec.arms)
-        with halt.on_signals(), self._evaluator.progress.bar("Until decided, or at most", most) as advance:
+        with self._evaluator.progress.bar("Until decided, or at most", most) as advance:
             self._evaluator.on_call = advance
             while needs and not halt.cause:
                 is_first = not self._cases_asked

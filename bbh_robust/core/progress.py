@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from tqdm import tqdm
 
@@ -15,7 +15,12 @@ _LINE = "{desc} {percentage:.0f}% {n_fmt}/{total_fmt} [{elapsed}, {remaining} le
 
 def warn(message: str) -> None:
     """Tells the user that something will not go as they asked. `--quiet` hides progress, but not this."""
-    print(f"Warning: {message}", file=sys.stderr, flush=True)
+    _tell(f"Warning: {message}")
+
+
+def _tell(line: str) -> None:
+    with suppress(BrokenPipeError):  # That nobody reads it is no reason to end a run.
+        print(line, file=sys.stderr, flush=True)
 
 
 class Progress:
@@ -24,7 +29,7 @@ class Progress:
 
     def say(self, notice: str) -> None:
         if not self._quiet:
-            print(notice, file=sys.stderr, flush=True)
+            _tell(notice)
 
     @contextmanager
     def bar(self, title: str, total: int) -> Iterator[Callable[..., object]]:

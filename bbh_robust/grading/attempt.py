@@ -1,6 +1,6 @@
 """What a metric is given, and what it gives back."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias, TypeVar
 
 from bbh_robust.core.records import Failure
@@ -41,7 +41,7 @@ class Scorer(NamedTuple):
 
     name: str
     settings: tuple[str, ...]  # What its outcomes depend on, such as a threshold.
-    score: Callable[[Sequence[Attempt]], Sequence[Outcome]]
+    score: Callable[[Sequence[Attempt]], Iterable[Outcome]]
     reads_misspellings: bool = False  # Whether it is also given answers that match none of the task's choices.
 
     @property
@@ -57,11 +57,11 @@ def guarded(name: str, function: Callable[[Attempt], _T], attempt: Attempt) -> _
         return Fault.from_exception(f"the metric '{name}'", error)
 
 
-def one_by_one(name: str, metric: Metric) -> Callable[[Sequence[Attempt]], list[Outcome]]:
+def one_by_one(name: str, metric: Metric) -> Callable[[Sequence[Attempt]], Iterator[Outcome]]:
     def outcome(attempt: Attempt) -> bool:
         result = metric(attempt)
         if result not in (True, False):  # A score of 0.3, or the word "no", would otherwise count as a pass.
             raise TypeError(f"it must return True or False, not {result!r:.80}")
         return bool(result)
 
-    return lambda attempts: [guarded(name, outcome, attempt) for attempt in attempts]
+    return lambda attempts: (guarded(name, outcome, attempt) for attempt in attempts)

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby, islice
@@ -21,6 +21,10 @@ from bbh_robust.settings.options import GradingOptions
 
 _BATCH = 512  # Enough to keep a judge's connections busy, and little to hold in memory.
 _NO_ORIGINAL = "there is no reply to the original question to compare with"
+_NEVER_SKIPPED = ("exact", "string", "judge")  # Two are quick, and the judge is stopped as any model is.
+_SKIPPED = Fault(Failure.HARNESS_ERROR, "not graded, since the run was interrupted")
+
+Skippable = Callable[[Callable[[], None]], None]
 
 
 @dataclass(slots=True)
@@ -47,11 +51,15 @@ class Grader:
         tasks: Mapping[str, Task],
         ask_judge: AskJudge | None = None,
         ready: Sequence[Scorer] = (),
+        skippable: Skippable | None = None,
     ) -> None:
+        """`skippable` runs the metrics that may be slow, and may cut them short."""
         self._tasks = tasks
         self._extract = EXTRACTORS[options.extractor]
         self._follows_original = options.expected == "original"
         asked = build_scorers(options, ask_judge, ready)
+        if skippable:
+            asked = [each if each.name in _NEVER_SKIPPED else _with_skipping(each, skippable) for each in asked]
         self.metric_labels = tuple(scorer.label for scorer in asked)
         self.scorers = asked if EXACT in asked else [*asked, EXACT]
         self._names = [scorer.name for scorer in self.scorers]
@@ -136,6 +144,17 @@ class Grader:
 def shared_metrics(results: tuple[tuple[str, bool | None], ...]) -> Mapping[str, bool | None]:
     """One read-only mapping for all verdicts with these results, since a whole run's verdicts stay in memory."""
     return MappingProxyType(dict(results))
+
+
+def _with_skipping(scorer: Scorer, skippable: Skippable) -> Scorer:
+    """A reply that is left ungraded still gets its line, so that it can be graded later."""
+
+    def score(attempts: Sequence[Attempt]) -> list[Outcome]:
+        outcomes: list[Outcome] = []
+        skippable(lambda: outcomes.extend(scorer.score(attempts)))
+        return outcomes + [_SKIPPED] * (len(attempts) - len(outcomes))
+
+    return scorer._replace(score=score)
 
 
 def _score(scorer: Scorer, batch: Sequence[_Entry], expected: Sequence[tuple[str, ...]]) -> list[Outcome]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
-from bbh_robust.core.files import remove, write_text
+from bbh_robust.core.files import write_text
 from bbh_robust.core.records import Verdict
 from bbh_robust.runs.info import RunInfo
 from bbh_robust.runs.manifest import info_fields, read_info, stored_fields
@@ -27,7 +27,6 @@ class Baseline(NamedTuple):
 
 def write_baseline(folder: Path, baseline: Baseline | None) -> None:
     if baseline is None:
-        remove(folder / _FILE)
         return
     rows = [[getattr(verdict, column) for column in _COLUMNS] for verdict in baseline.verdicts]
     write_text(folder / _FILE, json.dumps(info_fields(baseline.info) | {"columns": _COLUMNS, "rows": rows}) + "\n")

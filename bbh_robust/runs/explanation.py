@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from bbh_robust.core.errors import UsageError
-from bbh_robust.core.files import remove, replacing
+from bbh_robust.core.files import replacing
 from bbh_robust.core.provenance import Explanation, Finding
 from bbh_robust.runs.lines import edit_fields, encode, further_fields
 from bbh_robust.runs.manifest import FORMAT_VERSION
@@ -16,9 +16,7 @@ _LINES, _WHOLE = "explain.jsonl", "explain.json"
 
 
 def write_explanation(folder: Path, explanation: Explanation | None) -> None:
-    """With None, it removes any earlier explanation, since the verdicts that it explained are gone."""
     if explanation is None:
-        remove(folder / _WHOLE, folder / _LINES)
         return
     with replacing(folder / _WHOLE) as file:
         file.write(encode({"format_version": FORMAT_VERSION, **asdict(explanation)}))

@@ -4,13 +4,15 @@ import json
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from bbh_robust.core.errors import UsageError
 from bbh_robust.core.files import replacing
+from bbh_robust.core.folders import draft_of
 from bbh_robust.core.records import Exchange, Verdict
 from bbh_robust.grading.voting import majority
 from bbh_robust.runs.baseline import Baseline, read_baseline
@@ -47,6 +49,11 @@ class Transcript(Sequence[Exchange]):
     @property
     def stale(self) -> bool:
         return self._stamp != self._current_stamp()
+
+    def moved_to(self, folder: Path) -> "Transcript":
+        moved = copy(self)
+        moved._path = (folder / CASES).absolute()
+        return moved
 
     def without_defects(self) -> "Transcript":
         kept = Transcript(self._path)
@@ -109,11 +116,16 @@ class Run:
         """The verdicts that count: one for each variant."""
         return majority(self.scored.verdicts)
 
+    def moved_to(self, folder: Path) -> "Run":
+        return replace(self, folder=folder, transcript=self.transcript.moved_to(folder))
+
 
 def write_cases(folder: Path, arms: Iterable[Arm], graded: Iterable[tuple[Exchange, Verdict]]) -> Transcript:
-    transcript, offset = Transcript(folder / CASES), 0
+    """Writes into the draft of a claimed folder, so that the run which it holds stays as it is."""
+    path = draft_of(folder) / CASES
+    transcript, offset = Transcript(path), 0
     described = {arm.label: arm.described() for arm in arms}
-    with replacing(folder / CASES) as file:
+    with replacing(path) as file:
         for exchange, verdict in graded:
             transcript.note(offset, verdict, defective=exchange.variant.case.defective)
             offset += file.write(encode(case_fields(exchange, verdict, described.get(exchange.model))))

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from itertools import chain, islice, zip_longest
+from pathlib import Path
 from typing import NamedTuple
 
-from bbh_robust.core.files import remove, replacing
+from bbh_robust.core.files import replacing
 from bbh_robust.core.provenance import Break
 from bbh_robust.core.records import ORIGINAL, WORST_CASE, Verdict
 from bbh_robust.grading.voting import variant_key
@@ -30,12 +31,11 @@ def a_few_breaks(run: Run) -> list[Break]:
     return [_read(run, flip) for flip in islice(filter(None, in_turn), _EXAMPLES)]
 
 
-def write_worst_cases(run: Run) -> None:
-    """With `task`, `input` and `target`, the file is a dataset too. A run with no search removes an earlier one."""
+def write_worst_cases(folder: Path, run: Run) -> None:
+    """With `task`, `input` and `target`, the file is a dataset too."""
     if not run.spec.questions.search_budgets:
-        remove(run.folder / _FILE)
         return
-    with replacing(run.folder / _FILE) as file:
+    with replacing(folder / _FILE) as file:
         for flip in _flips(run):
             model, variant, before, after = _read(run, flip)
             file.write(

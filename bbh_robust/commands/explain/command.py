@@ -3,6 +3,7 @@
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice, zip_longest
 from pathlib import Path
 
@@ -12,12 +13,13 @@ from bbh_robust.commands.explain.inquiry import Inquiry
 from bbh_robust.commands.explain.trials import Flakiness
 from bbh_robust.commands.outcome import Interrupted, publish
 from bbh_robust.core.errors import UsageError
-from bbh_robust.core.files import claim_folder
+from bbh_robust.core.folders import claim_folder
+from bbh_robust.core.progress import warn
 from bbh_robust.core.provenance import Blame, Explanation
 from bbh_robust.core.records import ORIGINAL, REPEAT, Framing
 from bbh_robust.grading.exact import with_target
 from bbh_robust.grading.voting import majority, variant_key
-from bbh_robust.runs.explanation import write_findings
+from bbh_robust.runs.explanation import read_explanation, write_findings
 from bbh_robust.runs.folder import Run
 from bbh_robust.settings.fields import MissingFunction
 from bbh_robust.settings.options import Execution, Settings
@@ -39,27 +41,37 @@ def explain(run: Run, settings: Settings, budget: int, export: Path | None) -> E
     spec = amend_grading(amend_arms(run.spec, settings), settings.replace(expected="gold"))
     arms = [arm for arm in spec.arms if any(inquiry.model == arm.label for inquiry in inquiries)]
     _refuse_what_cannot_be_asked(spec, arms)
-    with (
-        claim_folder(run.folder, ""),
-        open_evaluator(spec, part_of(settings, Execution), run.manifest.tasks) as evaluator,
-    ):
-        for arm in arms:
-            evaluator.open(arm)  # So that a missing key is found before any call.
-        with evaluator.progress.bar("Explaining", len(inquiries)) as advance:
+    halt = Halt(settings)
+    with halt.on_signals(), claim_folder(run.folder, ""):
+        with open_evaluator(spec, part_of(settings, Execution), run.manifest.tasks, halt=halt) as evaluator:
             for arm in arms:
-                _pursue(
-                    [inquiry for inquiry in inquiries if inquiry.model == arm.label], arm, evaluator, budget, advance
-                )
-    halt = evaluator.engine.halt
-    explanation = _explanation(inquiries, len(flips), halt)
-    if halt.cause is Cause.FAULT and not any(finding.calls for finding in explanation.findings):
-        raise UsageError(halt.reason)
-    report = publish(run, explanation)
-    if export is not None:
-        write_findings(export, explanation)
+                evaluator.open(arm)  # So that a missing key is found before any call.
+            with evaluator.progress.bar("Explaining", len(inquiries)) as advance:
+                for arm in arms:
+                    own = [inquiry for inquiry in inquiries if inquiry.model == arm.label]
+                    _pursue(own, arm, evaluator, budget, advance)
+        explanation = _explanation(inquiries, len(flips), halt)
+        if halt.cause is Cause.FAULT and not any(finding.calls for finding in explanation.findings):
+            raise UsageError(halt.reason)
+        report = publish(run, _to_keep(run.folder, explanation) if halt.cause else explanation)
+        if export is not None:
+            write_findings(export, explanation)
     if halt.cause is Cause.INTERRUPTED:
         raise Interrupted(report)
     return explanation
+
+
+def _to_keep(folder: Path, stopped: Explanation) -> Explanation:
+    """An explanation that was stopped does not take the place of one that explains more."""
+
+    def explained(explanation: Explanation) -> int:
+        return sum(finding.outcome == "explained" for finding in explanation.findings)
+
+    with suppress(UsageError):  # A damaged one is worth nothing.
+        if (earlier := read_explanation(folder)) and explained(earlier) > explained(stopped):
+            warn(f"{folder} keeps its earlier explanation, which got further.")
+            return earlier
+    return stopped
 
 
 def _flips(run: Run) -> list[tuple[int, str | None]]:

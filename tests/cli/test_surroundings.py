@@ -1,0 +1,51 @@
+"""The command among closed pipes, signals and the system's limits."""
+
+import asyncio
+import os
+import subprocess
+
+import pytest
+
+from tests.product import COMMAND, SMALL, flags, lines
+
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs a POSIX shell and signals")
+
+
+def command(server, **options):
+    return [*COMMAND, "run", *flags(**SMALL | {"model": "tiny", "api_base": server.url, "out": "run"} | options)]
+
+
+def test_a_closed_pipe_changes_neither_the_report_nor_the_exit_code(server, in_tmp):
+    reader, writer = os.pipe()
+    os.close(reader)
+    talkative = [argument for argument in command(server) if argument != "--quiet"]
+    code = subprocess.call(talkative, stdout=writer, stderr=writer)
+    os.close(writer)
+    assert (code, len(server.calls), (in_tmp / "run/report.html").is_file()) == (0, 24, True)
+
+
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_signal_during_grading_leaves_a_report(server, in_tmp, name):
+    (in_tmp / "mine.py").write_text(
+        "import os, signal\n"
+        "def metric(attempt, calls=[]):\n"
+        "    calls.append(1)\n"
+        f"    len(calls) == 3 and os.kill(os.getpid(), signal.{name})\n"
+        "    return True\n"
+    )
+    code = subprocess.run(command(server, metric="mine.py:metric"), capture_output=True).returncode
+    assert (code, (in_tmp / "run/report.html").is_file()) == (130, True)
+    assert len(lines(in_tmp / "run/cases.jsonl")) == 24
+
+
+@pytest.mark.parametrize(("limit", "models"), [("-Sn 256", ["a"]), ("-n 256", ["a", "b"])])
+def test_connections_leave_room_for_the_report(server, in_tmp, limit, models):
+    async def script(call):
+        await asyncio.sleep(0.2)
+        return "Answer: Yes"
+
+    server.script = script
+    run = command(server, model=models, limit=150, concurrency=256)
+    done = subprocess.run(["sh", "-c", f'ulimit {limit} && exec "$@"', "sh", *run], capture_output=True, text=True)
+    assert (done.returncode, len(server.calls)) == (0, 300 * len(models)), done.stderr
+    assert ("ulimit -n" in done.stderr) == (limit == "-n 256")  # A soft limit is raised, with no need to warn.
