@@ -1,6 +1,5 @@
 """`run --dry-run`: what a run would take, without asking any model."""
 
-import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -28,10 +27,6 @@ _ANSWER_TOKENS = 10
 _REASONING_TOKENS = 300
 _THINKING_TOKENS = {"minimal": 200, "low": 1000, "high": 6000, "xhigh": 12000, "max": 12000}  # By reasoning effort.
 _USUAL_THINKING_TOKENS = 2500
-# Nobody tells us whether the model on a user's own server thinks, so its name has to do.
-_NAMED_AS_THINKER = re.compile(
-    r"(?<!non-)(?:think|reason)|qwq|qwen-?3(?!.*(?:instruct|coder))|gpt-oss|gpt-5(?!.*chat)|magistral|\b(?:r1|o[134])\b"
-)
 
 
 def estimate(settings: Settings) -> Forecast:
@@ -95,7 +90,7 @@ def _thinks(asker: Asker) -> bool:
     if "claude" in name:  # These can think, but do so when they are asked to.
         return "thinking" in model.params
     known_to_litellm = isinstance(asker.backend, RemoteBackend) and THINKING in asker.backend.concessions
-    return known_to_litellm or bool(_NAMED_AS_THINKER.search(name))
+    return known_to_litellm or model.is_named_as_thinker
 
 
 def _purchase(plan: Plan, costs: Mapping[Case, float], dollars: float) -> Purchase:

@@ -32,9 +32,10 @@ class Usage:
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     cost: float | None = None  # US dollars.
-    spent: float | None = None  # The part of the cost that this run paid.
+    spent: float | None = None  # What this run paid: for its new replies, and for failed attempts.
     median_latency: float | None = None  # Seconds.
     p95_latency: float | None = None
+    failed_cost: float | None = None  # The part of `spent` that went to failed attempts, at most.
 
 
 class Break(NamedTuple):

@@ -92,7 +92,7 @@ class Request(NamedTuple):
     @property
     def settings(self) -> "Request":
         """This request without its question: the part that many requests have in common."""
-        return Request("", self.max_tokens, self.stop, system=self.system, answers=self.answers)
+        return Request("", self.max_tokens, self.stop, self.sample, system=self.system, answers=self.answers)
 
     def as_messages(self) -> list[dict[str, str]]:
         """The whole request, for a chat model."""

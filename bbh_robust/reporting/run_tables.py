@@ -232,11 +232,17 @@ def in_lines(summary: Summary, *, brief: bool) -> list[str]:
         f"{_name(row)}: {counted(row.replies, 'reply', 'replies')}, "
         f"{number(row.from_store)} from the store. Tokens: {_tokens(row.prompt_tokens)} in, "
         f"{_tokens(row.completion_tokens)} out. Cost: {_dollars(row.cost)}"
-        + (f", {_dollars(row.spent)} of it now" if row.cost and row.spent != row.cost else "")
+        + _paid_now(row)
         + f". Median latency: {_seconds(row.median_latency)}."
         for row in summary.info.usage
         if row.replies and not (brief and row.cost == 0)
     ]
+
+
+def _paid_now(usage: Usage) -> str:
+    if usage.failed_cost:
+        return f". Paid now: at most {_dollars(usage.spent)}, with {_dollars(usage.failed_cost)} for failed attempts"
+    return f", {_dollars(usage.spent)} of it now" if usage.cost and usage.spent != usage.cost else ""
 
 
 def _pair(difference: Difference) -> str:

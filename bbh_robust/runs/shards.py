@@ -14,7 +14,7 @@ from bbh_robust.runs.folder import Run
 from bbh_robust.runs.manifest import Manifest
 from bbh_robust.settings.spec import differences
 
-_SUMMED = ("replies", "from_store", "prompt_tokens", "completion_tokens", "cost", "spent")
+_SUMMED = ("replies", "from_store", "prompt_tokens", "completion_tokens", "cost", "spent", "failed_cost")
 
 
 def _part(shard: str | None) -> tuple[int, int]:

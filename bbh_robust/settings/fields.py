@@ -25,6 +25,8 @@ from bbh_robust.core.errors import UsageError, unknown
 T = TypeVar("T")
 SECRET_NAME = re.compile(r"(?:^|[_-]|api)(?:key|token|secret|password|credentials|authorization)$", re.IGNORECASE)
 _SECRET_HEADER = re.compile("auth|key|token|secret|cookie|sig|pass", re.IGNORECASE)
+HIDDEN = "[hidden]"
+_QUERY_VALUE = re.compile(r"([?&](?![\w-]*version=)[^=&#]*=)([^&#]+)", re.IGNORECASE)  # A version is no secret.
 _KEYS_STAY_OUT = "settings are saved with the run, so they must hold no key. Name its variable with --api-key-env"
 
 
@@ -162,6 +164,15 @@ def _address(url: str) -> str:
     return url.strip()
 
 
+def query_secrets(url: str) -> list[str]:
+    """Any value in an address's query may be a key, whatever it is called: Azure Functions call theirs `code`."""
+    return [value for _, value in _QUERY_VALUE.findall(url)]
+
+
+def without_query_secrets(url: str) -> str:
+    return _QUERY_VALUE.sub(lambda found: found[1] + HIDDEN, url)
+
+
 def _variable(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z_]\w*", name):
         raise ValueError("give the name of the environment variable that holds the key, not the key")
@@ -191,4 +202,4 @@ Function = Callable[..., Any]
 Source = Annotated[str | Rows, BeforeValidator(_source), PlainSerializer(name_of, when_used="json")]
 Encoding = Annotated[str, AfterValidator(_encoding)]
 Variable = Annotated[str, AfterValidator(_variable)]
-Address = Annotated[str, AfterValidator(_address)]
+Address = Annotated[str, AfterValidator(_address), PlainSerializer(without_query_secrets, when_used="json")]

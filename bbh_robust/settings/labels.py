@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple, TypeVar
 
 from bbh_robust.core.errors import UsageError, unknown
-from bbh_robust.settings.fields import name_of
+from bbh_robust.settings.fields import name_of, without_query_secrets
 from bbh_robust.settings.model import ModelOptions
 from bbh_robust.settings.spec import NO_PREPROCESSOR, Arm, RunSpec
 from bbh_robust.settings.templates import Template
@@ -88,7 +88,8 @@ def label_parts(arms: Sequence[Arm]) -> list[dict[str, str]]:
     }
     for option in (name for name in ModelOptions.model_fields if name not in columns):
         columns[option] = _short_names(
-            [getattr(arm.model, option) for arm in arms], lambda value: _opening_words(str(value))
+            [getattr(arm.model, option) for arm in arms],
+            lambda value: _opening_words(without_query_secrets(str(value))),
         )
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 

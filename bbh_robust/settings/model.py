@@ -1,6 +1,7 @@
 """How one model is reached and asked."""
 
 import json
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
@@ -25,6 +26,10 @@ from bbh_robust.settings.fields import (
 )
 
 _SET_BY_US = {"model", "messages", "prompt", "stream", "n", "api_base", "base_url", "timeout", "max_retries"}
+_NAMED_AS_THINKER = re.compile(
+    r"(?<!non-)(?:think|reason)|qwq|qwen-?3(?!.*(?:instruct|coder))|gpt-oss|gpt-5(?!.*chat)|magistral|\b(?:r1|o[134])\b"
+)
+_GEMINI_3_OR_LATER = re.compile(r"gemini-(?:[3-9]|[1-9][0-9])\b")
 
 
 class ModelOptions(Strict):
@@ -123,6 +128,16 @@ class Model(ModelOptions):
     @property
     def is_local(self) -> bool:
         return self.name.startswith("hf:") and not (self.api_base or self.function)
+
+    @property
+    def is_named_as_thinker(self) -> bool:
+        """Until it has replied, only its name tells whether the model on a user's own server thinks."""
+        return bool(_NAMED_AS_THINKER.search(self.name.lower()))
+
+    @property
+    def needs_its_own_temperature(self) -> bool:
+        """Google warns that Gemini 3 may loop at a temperature below its default of 1."""
+        return bool(_GEMINI_3_OR_LATER.search(self.name.lower()))
 
 
 def _as_model(given: Any) -> Any:

@@ -125,7 +125,7 @@ class LocalBackend(Backend):
 
 
 def _kind(request: Request) -> object:
-    return request.prompt[: request.shared_prefix], request.settings
+    return request.prompt[: request.shared_prefix], request.settings._replace(sample=0)
 
 
 def _settle(reply: asyncio.Future[Reply], outcome: Reply | ModelError) -> None:
