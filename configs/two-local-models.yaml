@@ -1,7 +1,7 @@
-# Makes reports/example. Needs no key and no dataset download.
-model: [hf:google/flan-t5-small, hf:HuggingFaceTB/SmolLM2-135M-Instruct]
-prompt: direct
+# Two small local models on easy generated cases. Needs no key and no dataset download.
+model: [hf:google/flan-t5-base, hf:google/flan-t5-small]
+scoring: likelihood
 dataset: fresh
+difficulty: 0
 perturb: [typo, dyslexia, abbreviation, ocr]
-rate: 0.3
 limit: 150
