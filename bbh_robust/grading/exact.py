@@ -11,6 +11,7 @@ from bbh_robust.grading.numerals import number_value
 from perturbations.options import option_target
 
 _TYPOGRAPHY = str.maketrans("‘’“”−–", "''\"\"--")
+_OPEN_SEQUENCE = re.compile(r"(?<!\S)(?:[][(){}<>] ?)++(?!\w)")
 _COMMAS_AND_QUOTES = str.maketrans(",;", "  ", "\"'")
 
 
@@ -40,16 +41,17 @@ def normalise(answer: str, task: Task) -> str:
     return text if value is None else str(value)
 
 
-def is_format_miss(answer: str | None, expected: str | None, task: Task) -> bool:
-    """Whether a sequence that failed exact match would have passed but for commas or quotes."""
+def is_format_miss(answer: str | None, expected: str | None, task: Task, question: str) -> bool:
+    """Whether a sequence is right but for commas or quotes, or for repeating the brackets that it was to complete."""
     if not answer or not expected or task.kind not in (AnswerKind.WORDS, AnswerKind.BRACKETS):
         return False
-    return bare_tokens(answer, task) == bare_tokens(expected, task)
+    given = _OPEN_SEQUENCE.findall(question)[-1:] if task.kind is AnswerKind.BRACKETS else []
+    return any(bare_tokens(answer, task) == bare_tokens(start + expected, task) for start in ("", *given))
 
 
 def bare_tokens(answer: str, task: Task) -> list[str]:
     """A sequence's items, with no commas or quotes."""
-    text = normalise(answer, task).translate(_COMMAS_AND_QUOTES)
+    text = normalise(answer, task).translate(_COMMAS_AND_QUOTES).rstrip(". ")
     return (text if task.kind is AnswerKind.BRACKETS else re.sub(r"[\[\]]", " ", text)).split()
 
 

@@ -1,6 +1,8 @@
 """Numbers as people write them: in digits or words, with signs, separators and fractions."""
 
 import re
+import unicodedata
+from decimal import Decimal
 from fractions import Fraction
 
 _UNITS = (
@@ -20,18 +22,29 @@ _IN_DIGITS = (
     r"(?:(?:\d{1,3}(?:[, \u2009\u202f]\d{3}(?!\d)){1,20}|\d{1,200})(?:\.\d{1,200})?|\.\d{1,200})"
     r"(?:e[-+]?\d{1,3}\b|/[1-9]\d{0,200})?(?!\d)"
 )
+ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
+_PARTS = {"half": 2, "quarter": 4} | {word: n for n, word in enumerate(ORDINALS[2:], 3)}
+_PART = rf"(?:{'|'.join(_PARTS)})s?\b"
+_FRACTION_SIGN = "[¼-¾⅐-⅞]"
+# What makes a whole number a mixed one: 2½, 2 1/2, 2 and a half.
+_FRACTION = rf" ?{_FRACTION_SIGN}|(?: and | )\d\d?[/⁄][1-9]\d?(?![\d/])|[ -]and[ -](?:an?|\d|{_UNIT})[ -]{_PART}"
 NUMBER = re.compile(
-    rf"(?<![\w.±])(?<!\d/)(?P<sign>(?<![\w)])-|\b(?:minus|negative) )?[$€£]?"
-    rf"(?:(?P<digits>{_IN_DIGITS})(?: (?P<scale>thousand|million|billion)\b)?|(?P<words>{_IN_WORDS}))",
+    rf"(?<![\w.])(?<!\d/)(?P<sign>(?<![\w)])-|\b(?:minus|negative) )?[$€£]?"
+    # "Three quarters" may be coins, so it is a fraction only with a hyphen.
+    rf"(?:(?P<alone>{_FRACTION_SIGN}|{_UNIT}(?:-| (?!quarter)){_PART})"
+    rf"|(?:(?P<digits>{_IN_DIGITS})|(?P<words>{_IN_WORDS}))(?P<fraction>{_FRACTION})?)"
+    r"(?: (?P<scale>thousand|million|billion)\b)?",
     re.IGNORECASE,
 )
 
 
 def spell_number(match: re.Match[str]) -> str:
     """A match of NUMBER in plain digits, as targets are spelled."""
-    digits = re.sub(r"[, \u2009\u202f]", "", match["digits"]) if match["digits"] else str(_from_words(match["words"]))
-    if match["scale"]:
-        digits = str(_value(digits) * _SCALES[match["scale"].casefold()])
+    digits = re.sub(r"[, \u2009\u202f]", "", match["digits"] or str(_from_words(match["words"] or "")))
+    if (fraction := match["fraction"] or match["alone"]) or match["scale"]:
+        value = (_value(digits) + _fraction(fraction or "0/1")) * _SCALES.get((match["scale"] or "").casefold(), 1)
+        decimal = Decimal(value.numerator) / value.denominator
+        digits = f"{decimal:f}" if decimal == value else str(value)
     return "-" + digits if match["sign"] else digits
 
 
@@ -44,6 +57,12 @@ def number_value(text: str) -> Fraction | None:
 def _value(digits: str) -> Fraction:
     numerator, _, denominator = digits.partition("/")
     return Fraction(numerator) / int(denominator or 1)
+
+
+def _fraction(text: str) -> Fraction:
+    *_, count, part = re.findall(r"\w+", unicodedata.normalize("NFKC", text).casefold())
+    numerator = int(count) if count.isdecimal() else _SMALL.get(count, 1)
+    return Fraction(numerator, int(part) if part.isdecimal() else _PARTS.get(part.removesuffix("s"), 1))
 
 
 def _from_words(text: str) -> int:

@@ -1,48 +1,48 @@
 """Reads answers from a closed set: an option, one of a few fixed words, or a number."""
 
 import re
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from itertools import dropwhile
+from collections.abc import Sequence
 
 from bbh_robust.grading.extraction import phrases
-from bbh_robust.grading.extraction.markup import emphasised, is_list_item, plain, sentences
-from bbh_robust.grading.extraction.mentions import Mention
-from bbh_robust.grading.extraction.reading import UNDECIDED, Statement
+from bbh_robust.grading.extraction.markup import emphasised, plain, sentences
+from bbh_robust.grading.extraction.mentions import Mention, find_choices, find_numbers, find_option_mentions
+from bbh_robust.grading.extraction.reading import UNDECIDED, Reader
+from bbh_robust.grading.extraction.restatement import Restatement
 from bbh_robust.grading.extraction.stance import is_asserted, is_hedged, is_rejected, opens
+from bbh_robust.grading.numerals import ORDINALS
+from perturbations.options import find_options
 
-LONGEST_SENTENCE = 600  # Anything longer is a model going round in circles.
+_LONGEST_SENTENCE = 600  # Anything longer is a model going round in circles.
 _OPENER = re.compile(r"\W*(?:(?:most|well|\w+ly),? ){0,2}", re.IGNORECASE)
 _SET_APART = re.compile(r"[\"']?(?:$|[.,;:!]| ?[-–—(]| (?:because|since|as|you|it|they|he|she)\b)")
-_REASONS_FOLLOW = re.compile(r"here(?:'s| is| are)|explanation|reason|this is because", re.IGNORECASE)
+_HEADLINE = re.compile(r"(?:The|This) (?:argument|sentence|statement|claim) is(?: \w+){1,3}(?:\.| because)")
+_SYNONYM = re.compile(
+    r"\W*(?:(?:it|that|th\w+ (?:statement|claim)) is )?(?:(?:\w+ly|very|most) )?"
+    r"(?:(?P<yes>yes|true|likely|y|yep|yeah)|no|false|unlikely|n|nope)"
+    r"(?:\W*$|(?:[,.:;]| [-–—(]| because| since)(?!\W*(?:but|or|true|false)\b))",
+    re.IGNORECASE,
+)
+_ORDINAL = re.compile(rf"\b(?:(\d+)(?:st|nd|rd|th)|({'|'.join(ORDINALS)})(?= place| position|\W*$))\b", re.IGNORECASE)
 
 
-class ClosedReader(ABC):
+class ClosedReader(Reader):
     """Weighs what sentences say of the possible answers. A subclass says how those are named."""
 
     def __init__(self, question: str) -> None:
         self._question = question
 
-    @abstractmethod
-    def mentions(self, text: str) -> list[Mention]: ...
+    def mentions(self, text: str) -> list[Mention]:
+        raise NotImplementedError
 
-    def implied(self, sentence: str) -> str | None:
-        """The answer that a sentence gives without naming it."""
-        return None
-
-    def described(self, lines: Sequence[str]) -> str | None:
-        """The one answer that the reply describes in the question's own words."""
-        return None
-
-    def stated(self, statement: Statement) -> str | None:
-        text, following = (plain(line)[:LONGEST_SENTENCE] for line in [*statement.lines, ""][:2])
+    def stated(self, lines: Sequence[str], in_prose: bool) -> str | None:
+        text, following = (plain(line)[:_LONGEST_SENTENCE] for line in [*lines, ""][:2])
         # "No, if a step is a foot." above "Yes, if it is a stride." is a list of answers too.
         if self._is_list(*(re.sub(r"(?i)^or |,? if .*", "", line) for line in (text, following))):
             return UNDECIDED
         if (answer := self.leading(text)) is not None:
             return answer
         sentence = sentences(text)[0]
-        return UNDECIDED if phrases.NON_ANSWER.match(sentence.lstrip("(\"'")) else self._concluded(sentence)
+        return UNDECIDED if phrases.NON_ANSWER.match(sentence.lstrip("(\"'")) else self.concluded(sentence)
 
     def leading(self, text: str) -> str | None:
         """The answer that a text begins with, unless another is set beside it."""
@@ -51,78 +51,56 @@ class ClosedReader(ABC):
             return None
         return UNDECIDED if is_hedged(text, first, mentions) else first.answer
 
-    def opening(self, lines: Sequence[str]) -> str | None:
-        first, *rest = (plain(line)[:LONGEST_SENTENCE] for line in lines[:20])
-        mentions = self.mentions(first)
-        if (
-            not mentions
-            or not _OPENER.fullmatch(first, 0, mentions[0].start)
-            or not _SET_APART.match(first, mentions[0].end)
-        ):
+    def alone(self, lines: Sequence[str]) -> str | None:
+        previous, last = (plain(line) for line in ["", *lines][-2:])
+        return None if self._is_list(previous, last) else self._bare(last)
+
+    def in_bold(self, line: str) -> str | None:
+        text = plain(line)
+        if len(text) > _LONGEST_SENTENCE or " or " in text or phrases.SUPPOSITION.search(text):
             return None
-        if rest and mentions[0].answer == "(A)":  # Perhaps only the first of the options, looked at in turn.
-            begins_list = any(map(self._starts_with_label, rest[:1] if self._bare(first) else rest))
+        spans = [span for span in emphasised(line) if span in text and self.mentions(span)]
+        if len(spans) != 1 or (spans[0] != text and text.startswith(spans[0]) and self.mentions(text)[0].is_label):
+            return None  # An option at the start of a line is most often a heading.
+        answer, start = self.leading(spans[0]), text.index(spans[0])
+        return None if not answer or is_rejected(text, Mention(answer, start, start + len(spans[0]))) else answer
+
+    def opening(self, lines: Sequence[str]) -> str | None:
+        first, *rest = (plain(line)[:_LONGEST_SENTENCE] for line in lines[:20])
+        mention = next(iter(self.mentions(first)), None)
+        if not (mention and _OPENER.fullmatch(first, 0, mention.start) and _SET_APART.match(first, mention.end)):
+            return None
+        if rest and mention.answer == "(A)":  # Perhaps only the first of the options, looked at in turn.
+            begins_list = any(re.match(r"\(?B[).]", line) for line in (rest[:1] if self._bare(first) else rest))
         else:
             begins_list = bool(rest) and self._is_list(first, rest[0])
         return None if begins_list else self.leading(first)
 
-    def corrected(self, lines: Sequence[str]) -> str | None:
-        last = sentences(plain(lines[-1]))[-1]
-        return self._bare(last) or self._concluded(last, firmly=True)
+    def singled_out(self, lines: Sequence[str]) -> str | None:
+        texts, answers = [plain(line) for line in lines], set()
+        for previous, line, following in zip(["", *texts], texts, [*texts[1:], ""], strict=False):
+            if previous.endswith("is:") and not self._is_list(line, following):
+                answers.add(self._bare(line))
+            for sentence in sentences(line)[:20] if re.search(r"\b[A-Z]\b", line) else ():
+                mentions = self.mentions(sentence[:_LONGEST_SENTENCE])
+                if any(mention.is_label and is_asserted(sentence, mention) for mention in mentions):
+                    answers.add(self.concluded(sentence, firmly=True))
+        answers.discard(None)
+        return answers.pop() if len(answers) == 1 else None
 
-    def unmarked(self, lines: Sequence[str]) -> str | None:
-        return next((answer for answer in self._candidates(lines) if answer is not None), None)
-
-    def _candidates(self, lines: Sequence[str]) -> Iterator[str | None]:
-        """Where the answer of a reply with no marker may be, the surest place first."""
-        texts = [plain(line) for line in lines]
-        previous, last = ["", *texts][-2:]
-        closing = [sentence for sentence in sentences(last)[:-7:-1] if not phrases.PLEASANTRY.match(sentence)]
-        if self._is_list(previous, last):
-            closing = []
-        else:
-            yield self._bare(last)
-        if closing and phrases.CONCLUSION.match(closing[0]):
-            yield self._concluded(closing[0])
-        yield self.opening(lines)
-        if len({self._concluded(each) for each in closing if phrases.POSSIBILITY.search(each)} - {None}) > 1:
-            yield UNDECIDED
-        yield self.described(texts)
-        yield self._singled_out(texts)
-        yield self._in_bold(lines[-1])
-        ends_in_list = len(lines) > 1 and (is_list_item(lines[-1]) or self._starts_with_label(last))
-        for sentence in closing:
-            if sentence not in self._question or self._bare(sentence):  # An echo of the question answers nothing.
-                yield self._concluded(sentence, firmly=ends_in_list)
-        if ends_in_list and (heading := next(dropwhile(is_list_item, reversed(lines)), "").strip()).endswith(":"):
-            yield self._concluded(sentences(plain(heading))[-1], firmly=True)
-        first, *rest = sentences(texts[0])
-        if _REASONS_FOLLOW.match(" ".join(rest + texts[1:2])) or self.implied(first):
-            yield self._concluded(first)
-
-    def _concluded(self, sentence: str, *, firmly: bool = False) -> str | None:
-        """The answer that a sentence arrives at. Unless `firmly`, it is enough that it names just one."""
-        if len(sentence) > LONGEST_SENTENCE or sentence.endswith("?"):
+    def concluded(self, sentence: str, firmly: bool = False) -> str | None:
+        is_echo = sentence.count(" ") > 5 and sentence in self._question.partition("Options:")[0]
+        if len(sentence) > _LONGEST_SENTENCE or sentence.endswith("?") or is_echo:
             return None
         turns = [turn.start() for turn in phrases.CONCLUSION.finditer(sentence)]
-        if refusal := self._refusal(sentence):  # "We cannot tell who, so it is ambiguous" still concludes.
+        refusal = phrases.REFUSAL.search(sentence)
+        # The words "none of the others" refuse nothing where they are an option.
+        if refusal and not any(each.start <= refusal.start() < each.end for each in self.mentions(sentence)):
             goes_on = turns and turns[-1] > refusal.end() and not phrases.PERSONAL_REFUSAL.search(sentence)
             return (self._asserted(sentence[turns[-1] :], firmly=True) if goes_on else None) or UNDECIDED
-        for start in dict.fromkeys([*turns[-1:], 0]):
-            if start == 0 and phrases.CONDITIONAL.match(sentence):
-                return None
-            if (answer := self._asserted(sentence[start:], firmly)) is not None:
-                return answer
-        return self.implied(sentence)
-
-    def _refusal(self, sentence: str) -> re.Match[str] | None:
-        """The words "none of the others" refuse nothing where they are an option."""
-        refusal = phrases.REFUSAL.search(sentence)
-        if refusal and any(
-            each.start <= refusal.start() and refusal.end() <= each.end for each in self.mentions(sentence)
-        ):
-            return None
-        return refusal
+        if turns and (answer := self._asserted(sentence[turns[-1] :], firmly)) is not None:
+            return answer
+        return None if phrases.CONDITIONAL.match(sentence) else self._asserted(sentence, firmly)
 
     def _asserted(self, clause: str, firmly: bool) -> str | None:
         mentions = self.mentions(clause)
@@ -136,37 +114,15 @@ class ClosedReader(ABC):
             asserted.pop()
         if any(is_hedged(clause, mention, mentions) for mention in asserted[-1:] or affirmed):
             return UNDECIDED
-        if len(asserted) > 1 and clause.count(" has ") > 1:  # Only a list of who has what.
-            return None
-        if asserted:
-            return asserted[-1].answer
+        if asserted:  # Several that are had are only a list of who has what.
+            return None if len(asserted) > 1 and clause.count(" has ") > 1 else asserted[-1].answer
         context = clause[: affirmed[0].start] + clause[affirmed[0].end :].partition(", not ")[0]
         is_alone = len({mention.answer for mention in affirmed}) == 1 and not phrases.NEGATION.search(context)
         return affirmed[0].answer if is_alone and not firmly else None
 
-    def _singled_out(self, lines: Sequence[str]) -> str | None:
-        """The one answer that the reply speaks up for anywhere: "the funny one is (B)", "(B) is correct"."""
-        answers: set[str | None] = set()
-        for previous, line, following in zip(["", *lines], lines, [*lines[1:], ""], strict=False):
-            if previous.endswith("is:") and not self._is_list(line, following):
-                answers.add(self._bare(line))
-            for sentence in sentences(line)[:20] if re.search(r"\b[A-Z]\b", line) else ():
-                mentions = self.mentions(sentence) if len(sentence) <= LONGEST_SENTENCE else []
-                if any(mention.is_label and is_asserted(sentence, mention) for mention in mentions):
-                    answers.add(self._concluded(sentence, firmly=True))
-        answers.discard(None)
-        return answers.pop() if len(answers) == 1 else None
-
-    def _in_bold(self, line: str) -> str | None:
-        spans, text = emphasised(line), plain(line)
-        if len(spans) != 1 or len(text) > LONGEST_SENTENCE or " or " in text or spans[0] not in text:
-            return None
-        answer, start = self.leading(spans[0]), text.index(spans[0])
-        return None if answer is None or is_rejected(text, Mention(answer, start, start + len(spans[0]))) else answer
-
     def _bare(self, line: str) -> str | None:
         """The answer, if the line holds nothing else."""
-        mentions = self.mentions(line) if len(line) <= LONGEST_SENTENCE and not line.endswith("?") else []
+        mentions = self.mentions(line) if len(line) <= _LONGEST_SENTENCE and not line.endswith("?") else []
         if len({mention.answer for mention in mentions}) != 1 or len(mentions) > 1 + mentions[-1].is_label:
             return None
         is_alone = opens(line, mentions[0]) and not re.search(r"[\w=+*]| -$", line[mentions[-1].end :])
@@ -176,5 +132,89 @@ class ClosedReader(ABC):
         second = self._bare(next_line)
         return second is not None and self._bare(line) not in (None, second)
 
-    def _starts_with_label(self, line: str) -> bool:
-        return any(mention.is_label and mention.start == 0 for mention in self.mentions(line[:40]))
+
+class OptionReader(ClosedReader):
+    def __init__(self, question: str) -> None:
+        super().__init__(question)
+        self._options = [plain(option.text).rstrip(".") for option in find_options(question)]
+
+    def mentions(self, text: str) -> list[Mention]:
+        return find_option_mentions(text, self._options)
+
+
+class ChoiceReader(ClosedReader):
+    def __init__(self, question: str, choices: Sequence[str]) -> None:
+        super().__init__(question)
+        self._choices = choices
+        spelled = {choice.lower(): choice for choice in choices}
+        self._by_truth = {True: spelled.get("yes", spelled.get("true")), False: spelled.get("no", spelled.get("false"))}
+
+    def mentions(self, text: str) -> list[Mention]:
+        return find_choices(text, self._choices)
+
+    def leading(self, text: str) -> str | None:
+        if re.match(r"(?i)\W*(?:true|false)\W+(?:and|or)\b.*(?:=|\bis\b|\bto\b)", sentences(text)[0]):
+            return None  # An expression that is being worked out.
+        answer = super().leading(text)
+        return self._synonym(text) if answer is None else answer
+
+    def alone(self, lines: Sequence[str]) -> str | None:
+        last = plain(lines[-1])
+        return super().alone(lines) or (None if " " in last or self.mentions(last) else self._synonym(last))
+
+    def opening(self, lines: Sequence[str]) -> str | None:
+        first, *rest = sentences(plain(lines[0]))
+        if headline := _HEADLINE.match(first):
+            return self.concluded(headline[0])
+        answer = super().opening(lines)
+        is_explained = re.match(r"(?i)here(?:'s| is)|explanation|reason", " ".join([*rest, *map(plain, lines[1:2])]))
+        return self.concluded(first) if answer is None and is_explained else answer
+
+    def concluded(self, sentence: str, firmly: bool = False) -> str | None:
+        answer = super().concluded(sentence, firmly)
+        if answer is not None or sentence.endswith("?") or phrases.CONDITIONAL.match(sentence):
+            return answer
+        affirms = Restatement(self._question).affirms(sentence[:_LONGEST_SENTENCE])
+        return None if affirms is None else self._by_truth[affirms]
+
+    def _synonym(self, text: str) -> str | None:
+        synonym = _SYNONYM.match(text)
+        return self._by_truth[bool(synonym["yes"])] if synonym else None
+
+
+class NumberReader(ClosedReader):
+    def mentions(self, text: str) -> list[Mention]:
+        return find_numbers(text)
+
+    def leading(self, text: str) -> str | None:
+        # "3 + 4 = 7" begins with 3 but answers 7, while "7 (3 + 4 = 7)" and "7, since 3 + 4 = 7" begin with the answer.
+        claim = re.split(r"(?<=[\w)])(?:, | \((?=[^()]*=)| (?:because|since|as)\b)", sentences(text)[0])[0]
+        if "=" in claim:
+            return super().leading(claim.rpartition("=")[2]) or UNDECIDED
+        numbers = self.mentions(claim := re.split(r"[:(]", claim)[0])
+        if len(numbers) > 2 and is_asserted(claim, numbers[-1]):  # "2 plums and 6 figs make 8"
+            return numbers[-1].answer
+        return super().leading(text)
+
+    def stated(self, lines: Sequence[str], in_prose: bool) -> str | None:
+        if _is_numbered_list(lines):
+            return None
+        first = sentences(lines[0].strip())[0]
+        if not re.match(r"\W*\d[\d,.]*(?:[,;] | \(| because| since)", first) and (bold := self.in_bold(first)):
+            return bold
+        # An ordinal is the answer only where it comes first or is the only number: not in "the 3rd day has 8".
+        answer = None if _ORDINAL.match(plain(first)) else super().stated(lines, in_prose)
+        return super().stated([_ORDINAL.sub(_cardinal, lines[0])], in_prose) if answer is None else answer
+
+    def opening(self, lines: Sequence[str]) -> str | None:
+        first = plain(lines[0])
+        is_working = _is_numbered_list(lines) or not re.match(r"[^\s=]+(?:$|[.,] \D| \(\D| because| since)", first)
+        return None if is_working else super().opening(lines)
+
+
+def _cardinal(ordinal: re.Match[str]) -> str:
+    return ordinal[1] or str(ORDINALS.index(ordinal[2].casefold()) + 1)
+
+
+def _is_numbered_list(lines: Sequence[str]) -> bool:
+    return len(lines) > 1 and re.match(r"1[.)] \S", plain(lines[0])) is not None

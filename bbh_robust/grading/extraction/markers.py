@@ -3,11 +3,12 @@
 import json
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from enum import Enum, auto
+from typing import NamedTuple
 
-from bbh_robust.grading.extraction.markup import LONGEST_LINE, is_fence, plain
-from bbh_robust.grading.extraction.phrases import DOUBT, PREAMBLE, SUPPOSITION
-from bbh_robust.grading.extraction.reading import Statement
+from bbh_robust.grading.extraction import phrases
+from bbh_robust.grading.extraction.markup import LONGEST_LINE, is_fence, plain, sentences
 
 _MOST_MARKERS = 20  # Looking back no further keeps reading linear.
 _GAP = r"[*_ \t]{0,6}"
@@ -16,6 +17,7 @@ _NOUN = rf"(?:answers?(?: choice| option)?|(?:{_BEST}|my) (?:option|choice|pick|
 _TRANSLATIONS = "respuesta|réponse|antwort|resposta|risposta|ответ"
 _ADVERB = r"(?:,? (?:here|then|therefore|thus|however|\w+ly),?)?"
 _VERB = r"(?:is|are|remains|becomes|(?P<would>would) be|(?:should|must|will|has to|seems to|appears to) be)\b"
+_HINT = re.compile(rf"answer|box|final|option|cho[io]|pick|select|response|guess|go(?:ing)? with|####|答案|{_TRANSLATIONS}")
 _MARKER = re.compile(
     r"(?P<json>[\"'](?:\w{1,10}[_ ]?)?answer[\"']\s{0,4}:\s{0,8})"
     r"|(?P<box>\\(?:boxed|fbox) ?\{)"
@@ -28,7 +30,7 @@ _MARKER = re.compile(
     # "Answer: ..."
     rf"|(?:\b|_)(?:{_NOUN}|{_TRANSLATIONS})(?: \([^()\n]{{2,30}}\))?[*_ }}\]]{{0,6}}"
     r"(?:[:：]{1,2}|[=→—]|[-–]>? )|答案(?:是[:：]?|[:：])"
-    r"|^#### (?=-?[\d,]+$)"  # As GSM8K taught many models.
+    r"|(?<=\S) ?(?<!#)#### ?(?=-?\$?\d)|^#### ?(?=-?\$?[\d,.]*\d(?: ?%| [a-z]+)*\.? *$)"  # As GSM8K taught many models.
     # A heading, with no colon.
     rf"|^(?-i:(?![a-z]))[#*_ ]{{0,8}}(?:the )?(?:final |correct )?answer{_GAP}(?:$|(?=\([A-Z]\)\W{{0,4}}$))",
     re.IGNORECASE | re.MULTILINE,
@@ -40,6 +42,7 @@ _DISOWNED = re.compile(
 )
 _ALTERNATIVE = re.compile(r"\b(?:or|either)(?: (?:maybe|perhaps|else))?(?: the)?[ $]+$", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"^\W{0,4}[<\[](?:your |final |the )*answer(?: here)?[>\]](?:\W*$|\")", re.I)
+_ASIDE_LINE = re.compile(r"[*_> ]*(?:\([A-Za-z]+[ ,:]|(?:side ?)?note\b|N\.?B\b|P\.?S\b|aside\b|alternative)", re.I)
 _LEAD_IN = re.compile(
     r"\W*(?:(?:as follows|here|below|given|shown|the (?:following|option|\w+ed)|sorted|in|final|answer|option)\b"
     r"[^.(]*)?:",
@@ -48,33 +51,72 @@ _LEAD_IN = re.compile(
 _PRONOUN = re.compile(r"(?:this|that|which|it|here|what|one)\W*$", re.IGNORECASE)
 
 
-def find_statements(text: str) -> Iterator[Statement]:
+class Weight(Enum):
+    MARKED = auto()  # "Answer:", "the final answer is", a box, a tag or a field.
+    SENTENCE = auto()  # "The answer is", "I choose".
+    TENTATIVE = auto()  # "Maybe the answer is", or an aside to an answer that was given before.
+
+
+class Statement(NamedTuple):
+    """What a marker such as "Answer:" introduces."""
+
+    lines: Sequence[str]  # With their markup. There are none for an empty box, or for the second of two alternatives.
+    end: int = 0  # Where in the reply the marker ends.
+    weight: Weight = Weight.MARKED
+    in_prose: bool = False  # The sentence may go on after the answer.
+    is_box: bool = False
+    is_formula: bool = False  # A box that holds an equation may be a step, not the answer.
+    is_outright: bool = False  # The reply opens with it, or it closes a line as "So the answer is ..." does.
+    overrules: bool = False  # It is a sentence that concludes or corrects, so an earlier marked answer was not final.
+
+
+def find_statements(text: str) -> list[Statement]:
     """What each marker introduces, the last first."""
-    for marker in _markers_backwards(text):
-        before = re.split(r"[.!?]\s|\n", text[max(0, marker.start() - 300) : marker.start()])[-1]
-        if marker["json"]:  # What precedes it is another field.
-            before = ""
-        lines = _introduced(marker, before, text[marker.end() : marker.end() + LONGEST_LINE])
-        if not lines or _DISOWNED.search(before) or _PLACEHOLDER.search(lines[0]):
+    found: list[Statement] = []
+    for marker in deque(_markers(text), maxlen=_MOST_MARKERS):
+        line = text[max(0, marker.start() - 300) : marker.start()].rpartition("\n")[2]
+        before = "" if marker["json"] else re.split(r"[.!?]\s", line)[-1]  # Before a field stands another field.
+        after = text[marker.end() : marker.end() + LONGEST_LINE]
+        lines = _introduced(marker, before, after)
+        first = plain(lines[0]) if lines else ""
+        is_empty_box = marker["box"] and re.match(r"\s*\}(?!\s*[])}>])", after) and not re.search(r"in\W+$", before)
+        if not (lines or is_empty_box) or _DISOWNED.search(before) or (lines and _PLACEHOLDER.search(lines[0])):
             continue
         # A short reply may well be "Answer: Let us go", so that is a preamble only if much follows.
-        if PREAMBLE.match(plain(lines[0])) and (marker["prose"] or len(text) - marker.end() > 40):
+        if phrases.PREAMBLE.match(first) and (marker["prose"] or len(after) > 40):
             continue
-        clause = re.split(r"(?i)\b(?:but|so|therefore)\b", before)[-1]
-        yield Statement(
-            lines,
-            marker.end(),
-            in_prose=bool(marker["prose"]),
-            tentative=bool(DOUBT.search(clause) or (marker["would"] and SUPPOSITION.search(before + lines[0]))),
-            alternative=bool(_ALTERNATIVE.search(before)),
+        is_formula = bool(marker["box"] and re.search(r"=|[A-Za-z]\^", first))
+        is_sentence = is_formula or ((marker["prose"] or marker["after"]) and "final" not in marker[0].lower())
+        supposes = phrases.SUPPOSITION.search(f"{before} {sentences(first)[0]}")
+        is_aside = found and (supposes or _ASIDE_LINE.match(line + marker[0])) and not marker["json"]
+        doubts = phrases.DOUBT.search(re.split(r"(?i)\b(?:but|so|therefore)\b", before)[-1])
+        is_tentative = is_aside or doubts or (marker["would"] and supposes)
+        weight = Weight.TENTATIVE if is_tentative else Weight.SENTENCE if is_sentence else Weight.MARKED
+        concludes = bool(phrases.CONCLUSION.match(before))
+        corrects = bool(found and phrases.SECOND_THOUGHT.search(text, found[-1].end, marker.start()))
+        stands_alone = first.count(" ") < 2 and re.fullmatch(r"(?i)\W*(?:the )?", before) is not None
+        found.append(
+            Statement(
+                [] if _ALTERNATIVE.search(before) else lines,
+                marker.end(),
+                weight,
+                bool(marker["prose"]),
+                bool(marker["box"]),
+                is_formula,
+                is_outright=marker.start() == len(before) or (concludes and len(sentences(first)) == 1),
+                overrules=weight is Weight.SENTENCE and not is_formula and (concludes or corrects or stands_alone),
+            )
         )
+    return found[::-1]
 
 
-def _markers_backwards(text: str) -> Iterator[re.Match[str]]:
-    """The last lines nearly always settle it, so the rest is searched only when they do not."""
-    last_lines = text.rfind("\n", 0, max(0, len(text) - 80)) + 1
-    for start, end in ((last_lines, len(text)), (0, last_lines)):
-        yield from reversed(deque(_MARKER.finditer(text, start, end), maxlen=_MOST_MARKERS))
+def _markers(text: str) -> Iterator[re.Match[str]]:
+    """Most lines hold no marker, which a simple search shows much faster."""
+    start = 0
+    for line in text.split("\n"):
+        if _HINT.search(line.lower()):
+            yield from _MARKER.finditer(text, start, start + len(line))
+        start += len(line) + 1
 
 
 def _introduced(marker: re.Match[str], before: str, after: str) -> list[str]:
@@ -117,6 +159,7 @@ def _boxed(text: str) -> str:
 
 
 def _json_value(text: str) -> list[str]:
+    text = text.lstrip()
     try:
         value = json.JSONDecoder(parse_float=str, parse_int=str, strict=False).raw_decode(text)[0]
     except (ValueError, RecursionError):

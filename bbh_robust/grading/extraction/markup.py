@@ -10,7 +10,7 @@ _TAG = re.compile(
     r"</?(?:(?-i:[bipu])|em|br|strong|code|span|result|output|solution|response|\w{0,8}answer|final)/?>", re.I
 )
 _LATEX_WRAPPER = re.compile(r"\\(?:boxed|fbox|text\w{0,4}|math\w{2,4}|operatorname|mbox) ?\{((?:\\.|\{,\}|[^\\{}])*)\}")
-_LATEX_FRACTION = re.compile(r"\\[dt]?frac\{(-?\d+)\}\{(\d+)\}")
+_LATEX_FRACTION = re.compile(r"(\d)?(?:\\[,;! ])?\\[dt]?frac(?:\{(-?\d+)\}|(\d))(?:\{(\d+)\}|(\d))")
 _LATEX_SYMBOLS = {
     **dict.fromkeys((r"\left", r"\right", r"\displaystyle", r"\!"), ""),
     **dict.fromkeys((r"\,", r"\;", "\\ ", r"\quad"), " "),
@@ -19,13 +19,13 @@ _LATEX_SYMBOLS = {
     r"\rangle": ">",
     r"\lbrace": "{",
     r"\rbrace": "}",
-    r"\times": "*",
-    r"\cdot": "*",
+    **dict.fromkeys((r"\times", r"\cdot"), "*"),
+    **dict.fromkeys((r"^\circ", r"^{\circ}", r"\degree"), "°"),
     "{,}": ",",
 }
 _LATEX_SYMBOL = re.compile("|".join(map(re.escape, _LATEX_SYMBOLS)))
 _PAIRED = re.compile(
-    r"`+([^`]+)`+|\\\((.{1,300}?)\\\)|\\\[(.{1,300}?)\\\]|\$\$([^$]+)\$\$|\$([^$]+)\$(?!\d)"
+    r"(?<!`)`++([^`]++)`+|\\\((.{1,300}?)\\\)|\\\[(.{1,300}?)\\\]|\$\$([^$]+)\$\$|\$([^$]+)\$(?!\d)"
     r"|(?<![\w*])\*([^\s*](?:[^*]*[^\s*])?)\*(?![\w*])|(?<!\w)_{1,2}([^\s_](?:[^_]*[^\s_])?)_{1,2}(?!\w)"
 )
 _BOLD = re.compile(r"\*\*([^*]+)\*\*|`([^`]+)`")
@@ -42,12 +42,12 @@ def plain(line: str) -> str:
         text = text.strip("`")
     text = _TAG.sub("", html.unescape(text) if ";" in text else text)
     if "\\" in text or "{,}" in text:
-        text = _LATEX_FRACTION.sub(r"\1/\2", text)
+        text = _LATEX_FRACTION.sub(lambda part: part.expand(r"\1 \2\3/\4\5" if part[1] else r"\2\3/\4\5"), text)
         for _ in range(3):  # \boxed{\text{\textbf{...}}}
             text = _LATEX_WRAPPER.sub(r"\1", text)
     text = _BOLD_SIGN.sub("", text)
     for _ in range(2):
-        text = _PAIRED.sub(lambda pair: pair[pair.lastindex or 0], text)
+        text = _PAIRED.sub(lambda pair: pair[pair.lastindex or 0].strip(), text)
     text = " ".join(_LATEX_SYMBOL.sub(lambda symbol: _LATEX_SYMBOLS[symbol[0]], text).split())
     text = re.sub(r"(?<![\w)])–(?=\d)", "-", text) if "–" in text else text
     bullet = _LINE_START.match(text)
@@ -65,7 +65,7 @@ def is_fence(line: str) -> bool:
 
 
 def is_list_item(line: str) -> bool:
-    return re.match(r"\s*(?:[-*+•]|\d{1,3}[.):]) ", line) is not None
+    return re.match(r"\s*(?:[-*+•]|\d{1,3}[.):]|\**\(?[A-Z]\)\**) ", line) is not None
 
 
 def content_lines(text: str) -> list[str]:

@@ -34,21 +34,33 @@ _LABEL = re.compile(
 _LABEL_TO_TEXT = re.compile(r"[-–—:.,\"'( ]*(?:(?:an?|the|which is|i\.e\.,?) )?\"?", re.IGNORECASE)
 # "No" before a noun is not an answer, and nor is the "one" of "which one".
 _DETERMINER = re.compile(rf" (?!{_LINK}|(?:you|it|he|she|they|the|I|but|for|given|here)\b)[a-z]|-\w")
-_TIME_SPAN = re.compile(r"(\d\d?)([ap]m) to (\d\d?)([ap]m)")
 _STEP_NUMBER = re.compile(r"^\d{1,2}[):] \S|[Ss]tep \d")
 _PRONOUN_ONE = re.compile(
     r"(?:the|this|that|which|each|every|no|any|last|first|another) one|one (?:of|by|another)\b", re.I
 )
+# A number with one of these before or after it is only a part of an expression: ±4, √2, 2^5, 4π, 4x, 4:30.
+_OPERATOR_BEFORE = re.compile(
+    r"(?:[±∓√≤≥]|\+/?-|\\(?!approx|Rightarrow|to\b)[a-z]+|\b(?:sqrt|log|ln|sin|cos|tan|root of|plus or minus))[ {(\[]*$"
+    r"|(?:[\d)}]\^|[πa-z}]/|\}(?=\{))[{(]?$|\b[a-z] ?[<>] ?$"
+)
+_OPERATOR_AFTER = re.compile(
+    r" ?(?:[-+*/×·] ?|times (?:the )?)?(?:[√π±]|\\(?!approx|\\|\)|\]|end)[a-z]|(?:pi|sqrt|(?:square )?root|squared|cubed)\b)"
+    r"|[²³⁴-⁹^]|[abeiknxyz]\b|\([\da-z] ?[-+)]|:(?!00)\d|/\d| ?[-+*/] ?[a-z]\b(?! [a-z])"
+)
 
 
 def find_numbers(text: str) -> list[Mention]:
-    return [
-        Mention(spell_number(number), *number.span())
-        for number in NUMBER.finditer(text)
-        if not _STEP_NUMBER.match(text, max(0, number.start() - 5))
-        and not re.match(r"(?:st|nd|rd|th)\b|[:/]\d", text[number.end() : number.end() + 3])
-        and not (number[0].lower() == "one" and _PRONOUN_ONE.search(text, max(0, number.start() - 8), number.end() + 8))
-    ]
+    found = []
+    for number in NUMBER.finditer(text):
+        start, end = number.span()
+        before = text[max(0, start - 20) : start]
+        is_pronoun = number[0].lower() == "one" and _PRONOUN_ONE.search(text, max(0, start - 8), end + 8)
+        is_unit_or_minutes = re.search(r"[a-z]\^\{?$|\d:$", before)
+        is_ordinal = re.match(r"(?:st|nd|rd|th)\b", text[end : end + 3])
+        if not (is_pronoun or is_unit_or_minutes or is_ordinal or _STEP_NUMBER.match(text, max(0, start - 5))):
+            is_part = _OPERATOR_BEFORE.search(before) or _OPERATOR_AFTER.match(text, end)
+            found.append(Mention(UNDECIDED if is_part else spell_number(number), start, end))
+    return found
 
 
 def find_choices(text: str, choices: Sequence[str]) -> list[Mention]:
@@ -72,10 +84,12 @@ def find_option_mentions(text: str, options: Sequence[str]) -> list[Mention]:
 
 
 def _option_texts(text: str, wordings: Sequence[str]) -> list[Mention]:
-    numbers = [(number_value(number.answer), number) for number in find_numbers(text)]
+    values = [NUMBER.fullmatch(wording) for wording in wordings]
+    numbers = [(number_value(number.answer), number) for number in find_numbers(text)] if any(values) else []
     found: list[Mention] = []
     for position, wording in enumerate(wordings):
-        if (value := number_value(wording)) is not None:  # "3" names the option "three".
+        if values[position]:  # "3" names the option "three".
+            value = number_value(wording)
             spans = [(number.start, number.end) for number_is, number in numbers if number_is == value]
         else:
             spans = list(_occurrences(wording, text))
@@ -86,8 +100,9 @@ def _option_texts(text: str, wordings: Sequence[str]) -> list[Mention]:
 def _with_its_text(label: Mention, text: str, texts: Sequence[Mention]) -> Mention:
     gap = _LABEL_TO_TEXT.match(text, label.end)
     following = [mention for mention in texts if gap and label.end <= mention.start <= gap.end()]
-    if not following:
-        return label
+    if not following:  # The text may come first instead, as in '"heron" (C)'.
+        preceding = (each for each in texts if each.answer == label.answer and 0 <= label.start - each.end <= 2)
+        return label._replace(start=next(preceding, label).start)
     end = max(mention.end for mention in following)
     if any(mention.answer == label.answer and mention.end == end for mention in following):
         return label._replace(end=end)
@@ -105,12 +120,6 @@ def _merge_twins(texts: Sequence[Mention]) -> list[Mention]:
 
 
 def _occurrences(phrase: str, text: str) -> Iterator[tuple[int, int]]:
-    if span := _TIME_SPAN.fullmatch(phrase):  # "6pm to 9pm" is also "6-9 PM" and "between 6:00 pm and 9:00 pm".
-        pattern = r"(?<![\d:]){}(?::00)?(?: ?{})? ?(?:to|and|until|[-–—]) ?{}(?::00)? ?{}\b".format(*span.groups())
-        yield from (found.span() for found in re.finditer(pattern, text, re.I))
-        return
-    if phrase.lower() not in text.lower():
-        phrase = phrase.replace(" is the ", " is ")  # "The tern is second from the left"
     if not phrase or phrase.lower() not in text.lower():
         return
     for found in re.finditer(rf"(?<![\w/-]){re.escape(phrase)}(?!'?\w|/\d)|(?<=/){re.escape(phrase)}\b", text, re.I):

@@ -17,7 +17,7 @@ def read_as_the_paper(reply: str, task: Task, question: str, truncated: bool) ->
     _, marker, answer = reply.rpartition("the answer is ")
     answer = answer.strip().removesuffix(".")
     if task.kind is AnswerKind.CHOICE:
-        return Reading(next((choice for choice in task.choices if choice.casefold() == answer.casefold()), None))
-    if truncated and not marker and task.kind is not AnswerKind.OPTION:
+        answer = next((choice for choice in task.choices if choice.casefold() == answer.casefold()), "")
+    elif truncated and not marker and task.kind is not AnswerKind.OPTION:
         return Reading(None)
-    return Reading(answer if _FORMS.get(task.kind, _ONE_LINE).fullmatch(answer) else None)
+    return Reading(answer, "paper") if _FORMS.get(task.kind, _ONE_LINE).fullmatch(answer) else Reading(None)

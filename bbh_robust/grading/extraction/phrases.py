@@ -27,22 +27,27 @@ NON_ANSWER = _any_of(
 NEGATION = _any_of(
     r"(?:not|never|cannot|neither|nor|unable|unlikely|impossible|doubtful|fails? to|no longer)\b|\w{2,6}n't\b"
 )
-SUPPOSITION = _any_of(r"(?:if|whether|unless|suppose|supposing|assume|otherwise|to (?:determine|find|see|check))\b")
+SUPPOSITION = _any_of(r"(?:if|whether|unless|only when|suppos(?:e|ing)|assume|otherwise|to (?:determine|find|see|check))\b")
 # "If you follow these instructions" only repeats the question.
 CONDITIONAL = _any_of(rf"(?:(?:however|but|and|only),? )?(?!if (?:you|we) follow\b){SUPPOSITION.pattern}")
 POSSIBILITY = _any_of(r"(?:could|might|may) (?:also )?be\b")
-DOUBT = _any_of(r"(?:maybe|perhaps|might|tempt\w+|at first|initial\w*|could (?:say|think))\b")
+DOUBT = _any_of(r"(?:maybe|perhaps|might|tempt\w+|at first|initial\w*|so far|for now|could (?:say|think))\b")
 CONCLUSION = _any_of(
     r"(?:so|therefore|thus|hence|consequently|in (?:conclusion|summary|total)|overall|leav(?:es|ing))\b"
 )
-RETRACTION = _any_of(r"(?:scratch that|I was wrong|(?:that|this)(?:'s| is| was) (?:wrong|not right|incorrect))\b")
-CORRECTION = re.compile(
-    r"(?:(?<=[.!?,–—] )|(?<=\n)|(?<=[*(])|(?<=\bBut )|(?<=\bOh ))"
-    r"(?:wait|actually|correction|oops|sorry|I meant?|my mistake|I made a mistake|on reflection|on second thoughts?)\b"
-    rf"|{RETRACTION.pattern}",
+SECOND_THOUGHT = _any_of(r"(?:wait|actually|correction|oops|sorry|mistake|wrong|on reflection|on second thoughts?)\b")
+# Matched from the end of a marker, so that only the words straight after an answer can take it back.
+RETRACTION = re.compile(
+    r"[^\n]{1,40}?[.,!\n—]\W{0,8}(?:(?:but|oh|hmm+)\W+)?(?:(?:wait|actually|oops|sorry)\W+(?:no[,.!]|I missed\b"
+    r"|(?=it(?:'s| is| should be) \S+(?: \S+)?\s*\Z))|(?:(?:wait|actually|oops|sorry|no)\W+){0,2}(?:scratch that|I meant\b"
+    r"|correction:|I was wrong|I made a mistake|(?:that|this)(?:'s| is| was) (?:wrong|not right|incorrect)))",
     re.IGNORECASE,
 )
-RECHECK = _any_of(rf"{CORRECTION.pattern}|\b(?:hmm+|let(?: me|'s| us) (?:re\w+|double.check|check|verify))\b")
+THINKING_ALOUD = _any_of(r"(?:wait,|hmm+\b|let me (?:re\w+|double.check|check|verify|think)\b)")
+MUSING = _any_of(
+    rf"{THINKING_ALOUD.pattern}|{SECOND_THOUGHT.pattern}|\A\W*(?:okay|alright)\b|\?"
+    r"|\b(?:but|however|alternatively|maybe|perhaps|unless|let me|let(?:'s| us) (?!think step)|need to|verify|check)\b"
+)
 PLEASANTRY = _any_of(
     r"(?:I )?hope (?:this|that|it)\b|let me know\b|feel free\b|would you like\b|do you want\b|is there anything\b"
     r"|if you (?:have|need|want|would|'d)\b|please (?:let|note)\b|note:|note that\b|thanks?(?: you|!)|happy to help\b"

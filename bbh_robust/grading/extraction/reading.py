@@ -1,37 +1,42 @@
 """What comes of reading a reply, and what reads each kind of answer."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
-# Readers tell three things apart: an answer; None, where the text says nothing, so that the search goes on;
+# Rules and readers tell three things apart: an answer; None, where the text says nothing, so that the search goes on;
 # and UNDECIDED, where it hedges or refuses, which ends the search.
 UNDECIDED = ""
 
 
 class Reading(NamedTuple):
     answer: str | None
+    rule: str | None = None  # The name of the rule that read it.
     stated: str | None = None  # What was offered, where that is not an answer of the task's kind. It may be a typo.
 
 
-class Statement(NamedTuple):
-    """What a marker such as "Answer:" introduces."""
+class Reader:
+    """Knows what one kind of answer looks like. The rules decide where to look. Lines still have their markup."""
 
-    lines: Sequence[str]  # At least one. As written, with their markup.
-    end: int = 0  # Where in the reply the marker ends.
-    in_prose: bool = False  # The sentence may go on after the answer.
-    tentative: bool = False  # "Maybe the answer is", "if so, the answer would be".
-    alternative: bool = False  # The second of "\boxed{A} or \boxed{B}".
+    def stated(self, lines: Sequence[str], in_prose: bool) -> str | None:
+        """The answer in the lines that follow a marker. `in_prose` means that the sentence may go on after it."""
+        raise NotImplementedError
 
+    def alone(self, lines: Sequence[str]) -> str | None:
+        """The answer that these lines end in, if it stands by itself."""
+        raise NotImplementedError
 
-class Reader(Protocol):
-    def stated(self, statement: Statement) -> str | None:
-        """The answer that follows a marker."""
+    def concluded(self, sentence: str, firmly: bool = False) -> str | None:
+        """The answer that a sentence arrives at. Unless `firmly`, it is enough that it names just one."""
+        raise NotImplementedError
+
+    def in_bold(self, line: str) -> str | None:
+        """The one answer that a line sets in bold."""
+        return None
 
     def opening(self, lines: Sequence[str]) -> str | None:
-        """The answer that a reply plainly begins with."""
+        """The answer that these lines plainly begin with."""
+        return None
 
-    def corrected(self, lines: Sequence[str]) -> str | None:
-        """The answer that these lines firmly put in the place of an earlier one. There is at least one line."""
-
-    def unmarked(self, lines: Sequence[str]) -> str | None:
-        """The answer of a whole reply that has no marker. There is at least one line."""
+    def singled_out(self, lines: Sequence[str]) -> str | None:
+        """The one answer that these lines speak up for anywhere."""
+        return None

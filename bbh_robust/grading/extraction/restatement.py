@@ -19,6 +19,7 @@ _PARAPHRASES = [
         (r"\b(?:back|end(?:s|ed)? up) (?:at|to)\b", "return to"),
     )
 ]
+_NO_VERDICT = re.compile(r"\b(?:says?|said|(?<!the )(?<!this )claims?|may|might|need|or|in (?:some|other)s?|sometimes)\b")
 _CLAUSE_END = re.compile(r"[,;:] | (?:but|so|because|since|as|which|although) |[()]")
 
 
@@ -37,7 +38,7 @@ class Restatement:
             stems = _stems(clause)
             opposites = {stem for stem in self._claim if stems & {"im" + stem, "in" + stem, "un" + stem}}
             if self._claim <= stems | opposites:
-                if SUPPOSITION.search(clause) or re.search(r"\b(?:says?|said|claims?|may|might|need|or)\b", clause):
+                if SUPPOSITION.search(clause) or _NO_VERDICT.search(clause):
                     return None
                 return (len(NEGATION.findall(clause)) + len(opposites)) % 2 == 0
         return None

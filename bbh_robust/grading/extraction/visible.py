@@ -4,30 +4,35 @@ import re
 from collections.abc import Callable
 from itertools import islice
 
+from bbh_robust.core.tasks import AnswerKind, Task
+from bbh_robust.grading.extraction.markup import plain
+
 _THINKING = re.compile(
-    r"[<◁](?P<slash>/?)(?:\w{1,8}:)?(?:think|thinking|thoughts?|scratchpad)[>▷]|\[(?P<square_slash>/?)(?-i:THINK)\]"
-    r"|<\|(?:(?P<end>end)|begin)_of_thought\|>|<\|channel\|>(?:analysis|(?P<final>final))(?:<\|message\|>)?",
-    re.IGNORECASE,
+    r"[<◁](?P<slash>/?)(?:\w{1,8}:)?(?i:think|thinking|thoughts?|scratchpad)[>▷]|\[(?P<square_slash>/?)THINK\]"
+    r"|<\|(?:(?P<end>end)|begin)_of_thought\|>"
+    # gpt-oss, with its special tokens and without them.
+    r"|<\|channel\|>(?:analysis|(?P<final>final))(?:<\|message\|>)?"
+    r"|\A\s*(?:assistant)?analysis(?=[^a-z\s:])|(?P<bare_final>assistantfinal)"
+    r"|<\|channel>thought|(?P<gemma_end><channel\|>)"
 )
 _END_OF_TURN = re.compile(
-    r"</s>|<\|(?:im_end|endoftext|eot_id|end_of_text|return|end|user)\|>|<end_of_turn>|\[INST\]|\nuser\n"
+    r"</s>|<\|(?:im_end|endoftext|eot_id|end_of_text|return|end|user)\|>|<end_of_turn>|<turn\|>|\[INST\]|\nuser\n"
 )
-_QUESTION = re.compile(
-    r"(?:^[*#> ]{0,8}|(?<=[.!)] )(?=Q:))"
-    r"(?:(?P<turn>Q ?\d{0,3}|User|Human|(?<=# )Instruction)"
-    r"|(?:(?:Next|New|Another) )?(?:[Qq]uestion|QUESTION|Problem)(?: #?\d{1,3})?)"
-    r"\*{0,2}:\*{0,2}\s{0,8}",
+_NEW_QUESTION = re.compile(
+    r"(?:^[*#> ]{0,8}|(?<=[.!)] )(?=Q:))(?:(?P<turn>Q|User|Human|(?<=# )Instruction)"
+    r"|(?:(?:Next|New|Another) )?(?:Q|[Qq]uestion|QUESTION|Problem)(?: ?#?\d{1,3})?)\*{0,2}:\*{0,2}\s{0,8}"
+    r"|^(?=.+\nOptions:\n)",
     re.MULTILINE,
 )
-_END_OF_QUESTION = re.compile(r"\n[*\s]{0,8}(?:A:|Answer|Assistant)|\n\n")
-_MOST_ECHOES = 4
-_OPENING = 25  # The questions of one task mostly share this many first characters.
-_HIDING_SIGNS = ("<", "THINK]", "INST]", "◁", "Q", "question", "Problem", "User", "\nuser", "Human", "# In", "Options:")
+_HIDING_SIGNS = (
+    *("<", "THINK]", "INST]", "◁", "analysis", "assistantfinal"),
+    *("Q", "question", "Problem", "User", "\nuser", "Human", "# In", "Options:"),
+)
 
 
-def may_hide_text(reply: str, question: str) -> bool:
+def may_hide_text(reply: str) -> bool:
     """A quick test that is true of every reply from which something here would be removed."""
-    return any(map(reply.__contains__, _HIDING_SIGNS)) or f"\n{question[:_OPENING]}" in reply
+    return any(map(reply.__contains__, _HIDING_SIGNS))
 
 
 def without_thinking(reply: str) -> str:
@@ -44,45 +49,48 @@ def without_thinking(reply: str) -> str:
     return "\n".join(kept if start is None else [*kept, reply[start:]])
 
 
-def without_run_on(text: str, question: str, has_answer: Callable[[str], bool]) -> str:
-    """The text up to the end of the model's turn, or up to the first question that is not ours."""
-    text = _without_unheaded_question(_END_OF_TURN.split(text, maxsplit=1)[0], question, has_answer)
-    for count, heading in enumerate(islice(_QUESTION.finditer(text), _MOST_ECHOES + 1)):
-        asked = _END_OF_QUESTION.split(text[heading.end() : heading.end() + 2000], maxsplit=1)[0]
-        is_ours = _repeats(asked, question) if heading["turn"] else _rephrases(asked, question)
-        if count == _MOST_ECHOES or not is_ours or has_answer(text[: heading.start()]):
-            return text[: heading.start()]
-    return text
+def sole_thought(reply: str) -> str:
+    """The thinking of a reply that is one closed block of it."""
+    reply = reply.strip()
+    return reply[7:-8].strip() if reply.startswith("<think>") and reply.endswith("</think>") else ""
 
 
-def _without_unheaded_question(text: str, question: str, has_answer: Callable[[str], bool]) -> str:
-    """A base model may go on to a question with no heading, which opens as ours does, or has options."""
-    starts = [text.find(f"\n{question[:_OPENING]}")] if len(question) > _OPENING else []
-    if (options := text.find("\nOptions:\n")) > 0:
-        starts.append(text.rfind("\n", 0, options))
-    for start in sorted(start for start in starts if start > 0):
-        asked = _END_OF_QUESTION.split(text[start + 1 : start + 2000], maxsplit=1)[0]
-        if not _repeats(asked, question) and has_answer(text[:start]):
-            return text[:start]
-    return text
-
-
-def without_echo(text: str, question: str) -> str:
-    """The text without a copy of the question, or the three-shot prompts' "A:", at its start."""
+def own_turn(text: str, question: str, has_answered: Callable[[str], bool]) -> tuple[str, bool]:
+    """The text from after any copy of our question up to the next question, and whether the model ran on."""
+    text, *rest = _END_OF_TURN.split(text, maxsplit=1)
     before, copy, after = text.partition(question) if len(question) > 10 else (text, "", "")
-    is_echo = copy and re.fullmatch(r"\W{0,8}(?:Q|Question)?\W{0,8}", before)
-    return re.sub(r"\A\s*A: (?=\S)", "", after if is_echo else text)
+    if copy and re.fullmatch(r"\W{0,8}(?:Q|Question)?\W{0,8}", before):
+        text = after
+    text = re.sub(r"\A\s*A: (?=\S)", "", text)
+    for heading in islice(_NEW_QUESTION.finditer(text), 20):
+        asked = re.split(r"\n[*\s]{0,8}(?:A:|Answer)|\n\n", text[heading.end() : heading.end() + 2000], maxsplit=1)[0]
+        options = [line for line in asked.split("\n")[1:] if line.startswith(("(", "- "))]
+        if not heading[0] and _are_ours(options, question):
+            continue
+        is_anothers_turn = heading["turn"] and not _are_ours([asked.partition("\n")[0], *options], question)
+        if is_anothers_turn or has_answered(text[: heading.start()]):
+            return text[: heading.start()], True
+    return text, bool(rest)
 
 
-def _repeats(asked: str, question: str) -> bool:
-    """Whether `asked` has our first line and our options. Many questions differ only in their options."""
-    first, *rest = asked.split("\n")
-    ours = "".join(question.lower().split())
-    lines = [first, *(line for line in rest if line.startswith("("))]
-    return all("".join(line.lower().split()) in ours for line in lines)
-
-
-def _rephrases(asked: str, question: str) -> bool:
-    words = re.findall(r"\w+", asked.split("\n")[0].lower())
+def _are_ours(lines: list[str], question: str) -> bool:
+    """Whether the lines are from our question, in whatever order or spelling of it the model copied them."""
     ours = set(re.findall(r"\w+", question.lower()))
-    return sum(word in ours for word in words) >= 0.6 * len(words)
+    by_line = (re.findall(r"\w\w+", line.lower()) for line in lines)
+    return all(sum(word in ours for word in words) >= 0.7 * len(words) for words in by_line)
+
+
+def finished_part(text: str, task: Task) -> str:
+    """Drop a final answer that the token limit may have shortened, such as 123 to 12, or a list to its first words."""
+    if task.kind is AnswerKind.CHOICE or (task.kind is AnswerKind.OPTION and text.endswith(")")):
+        return text
+    if task.kind in (AnswerKind.OPTION, AnswerKind.NUMBER):
+        is_closed = re.search(r"(?:\D\.|[\n*}>])\Z", text[-2:])
+        return text if is_closed else text[: max(text.rfind(" "), text.rfind("\n"), -1) + 1]
+    if text.endswith("."):
+        return text
+    end = max(text.rfind("\n"), text.rfind(". "), text.rfind("}") if "\\boxed" in text else -1)
+    last_line = plain(text[:end][-200:].rpartition("\n")[2])
+    if task.kind is AnswerKind.WORDS and re.fullmatch(r"(?:\d+[.)] )?\S*", last_line):  # The list may go on.
+        end = text.rfind("\n\n")
+    return text[: end + 1]
