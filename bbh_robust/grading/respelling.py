@@ -1,39 +1,47 @@
-"""A reply may quote an option as we misspelled it, or as it is rightly spelled. Both must name that option."""
+"""Reads a reply beside the question as it was written, so that no slip of ours can change how it is read."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from bbh_robust.core.records import Variant
 from bbh_robust.core.tasks import AnswerKind, Task
 from bbh_robust.grading.extraction.reading import Reading
 from perturbations.dictionary import is_within_one_slip
-from perturbations.options import find_options
+from perturbations.edits import LinkedKind, apply_edits
+from perturbations.options import Option, find_options
 from perturbations.words import WORD
 
 Extractor = Callable[[str, Task, str, bool], Reading]
 
+_SURROUNDINGS = {LinkedKind.SUGGESTION.value, LinkedKind.PADDING.value}
+_NAMING = {LinkedKind.MOVED_OPTION.value, LinkedKind.OPTION_LABEL.value, LinkedKind.NEW_NAME.value}
+
 
 def read_respelled(extract: Extractor, variant: Variant, task: Task, reply: str, truncated: bool) -> Reading:
-    question, text = _without_slips_in_options(variant, reply)
-    reading = extract(text, task, question, truncated)
-    if reading.answer is None and variant.edits and task.kind is AnswerKind.CHOICE:
-        # It may restate the question as that is rightly spelled: "So Ka does not tell the truth."
-        return extract(text, task, variant.case.input, truncated)
-    return reading
+    """Of a variant's edits, the rules see only those by which a reply may name its answer: to options and to names."""
+    if not variant.edits:
+        return extract(reply, task, variant.input, truncated)
+    options = find_options(variant.case.input)
+    first, last = (options[0].line_span[0], options[-1].line_span[1]) if options else (0, -1)
+    edits = [edit for edit in variant.edits if edit.kind not in _SURROUNDINGS]
+    kept = [edit for edit in edits if edit.kind in _NAMING or first <= edit.start <= last]
+    question = apply_edits(variant.case.input, kept)
+    if variant.input.count(" ") > 3:  # A model may copy the question out. A very short one could be its answer too.
+        reply = reply.replace(variant.input, question)
+    if options and kept:
+        question, reply = _without_slips_in_options(options, question, reply)
+    return extract(reply, task, question, truncated)
 
 
-def _without_slips_in_options(variant: Variant, reply: str) -> tuple[str, str]:
-    """The variant's question and the reply, both with the options' misspelled words put right."""
-    options = find_options(variant.case.input) if variant.edits else ()
-    if not options or variant.edits[-1].end <= options[0].text_span[0]:
-        return variant.input, reply
+def _without_slips_in_options(options: Sequence[Option], question: str, reply: str) -> tuple[str, str]:
+    """A reply may quote an option as we misspelled it, or as it is rightly spelled. Both must name that option."""
     meant = {word for option in options for word in WORD.findall(option.text)}
-    shown = {word for option in find_options(variant.input) for word in WORD.findall(option.text)}
+    shown = {word for option in find_options(question) for word in WORD.findall(option.text)}
     slips = {}
     for word in shown - meant:
         readings = [each for each in meant if each.isalpha() and is_within_one_slip(word, each)]
         if len(readings) == 1 and word.isalpha() and len(word) >= 3:  # A shorter one could be a label.
             slips[word], slips[word.lower()] = readings[0], readings[0].lower()
     if not slips:
-        return variant.input, reply
-    question, reply = (WORD.sub(lambda word: slips.get(word[0], word[0]), text) for text in (variant.input, reply))
+        return question, reply
+    question, reply = (WORD.sub(lambda word: slips.get(word[0], word[0]), text) for text in (question, reply))
     return question, reply

@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 
 from bbh_robust.grading.extraction import phrases
-from bbh_robust.grading.extraction.markup import emphasised, plain, sentences
+from bbh_robust.grading.extraction.markup import emphasised, plain, sentences, unquoted
 from bbh_robust.grading.extraction.mentions import Mention, find_choices, find_numbers, find_option_mentions
 from bbh_robust.grading.extraction.reading import UNDECIDED, Reader
 from bbh_robust.grading.extraction.restatement import Restatement
 from bbh_robust.grading.extraction.stance import is_asserted, is_hedged, is_rejected, opens
 from bbh_robust.grading.numerals import ORDINALS
-from perturbations.options import find_options
+from perturbations.options import find_options, option_target
 
 _LONGEST_SENTENCE = 600  # Anything longer is a model going round in circles.
 _OPENER = re.compile(r"\W*(?:(?:most|well|\w+ly),? ){0,2}", re.IGNORECASE)
@@ -140,6 +140,22 @@ class OptionReader(ClosedReader):
 
     def mentions(self, text: str) -> list[Mention]:
         return find_option_mentions(text, self._options)
+
+    def stated(self, lines: Sequence[str], in_prose: bool) -> str | None:
+        """An option may also be named by its subject: "the quail" for "The quail is the rightmost"."""
+        if (answer := super().stated(lines, in_prose)) is not None:
+            return answer
+        subject = re.escape(unquoted(plain(lines[0])).lower().removeprefix("the "))
+        is_about = re.compile(rf"(?:the )?{subject} (?:is|are|was|were|has|had|\w+ed) ", re.IGNORECASE).match
+        fitting = [position for position, option in enumerate(self._options) if is_about(option)]
+        return option_target(fitting[0]) if len(fitting) == 1 else None
+
+    def singled_out(self, lines: Sequence[str]) -> str | None:
+        """Asked which is sarcastic, "(A) is sincere, while (B) is sarcastic" speaks up for (B)."""
+        if sought := re.match(r"Which [\w ]{1,30}? (?:is|has) (?:an? |the )?(\w+)", self._question):
+            fits = re.compile(rf"(?<=\)) (?:is|has) (?:\w+ly )?(?:an? |the )?{sought[1]}\b")
+            lines = [fits.sub(" is correct", line) for line in lines]
+        return super().singled_out(lines)
 
 
 class ChoiceReader(ClosedReader):

@@ -79,14 +79,15 @@ def find_statements(text: str) -> list[Statement]:
         after = text[marker.end() : marker.end() + LONGEST_LINE]
         lines = _introduced(marker, before, after)
         first = plain(lines[0]) if lines else ""
-        is_empty_box = marker["box"] and re.match(r"\s*\}(?!\s*[])}>])", after) and not re.search(r"in\W+$", before)
+        is_empty_box = marker["box"] and not re.search(r"(?:in|inside|using|with)\W+$", before)
         if not (lines or is_empty_box) or _DISOWNED.search(before) or (lines and _PLACEHOLDER.search(lines[0])):
             continue
         # A short reply may well be "Answer: Let us go", so that is a preamble only if much follows.
         if phrases.PREAMBLE.match(first) and (marker["prose"] or len(after) > 40):
             continue
         is_formula = bool(marker["box"] and re.search(r"=|[A-Za-z]\^", first))
-        is_sentence = is_formula or ((marker["prose"] or marker["after"]) and "final" not in marker[0].lower())
+        is_final = "final" in (before[-10:] + marker[0]).lower()
+        is_sentence = is_formula or ((marker["prose"] or marker["after"]) and not is_final)
         supposes = phrases.SUPPOSITION.search(f"{before} {sentences(first)[0]}")
         is_aside = found and (supposes or _ASIDE_LINE.match(line + marker[0])) and not marker["json"]
         doubts = phrases.DOUBT.search(re.split(r"(?i)\b(?:but|so|therefore)\b", before)[-1])
@@ -107,7 +108,8 @@ def find_statements(text: str) -> list[Statement]:
                 overrules=weight is Weight.SENTENCE and not is_formula and (concludes or corrects or stands_alone),
             )
         )
-    return found[::-1]
+    # An empty box withdraws the answer only if it comes last. Earlier, it repeats an instruction.
+    return [each for each in reversed(found) if each.lines or not each.is_box or each is found[-1]]
 
 
 def _markers(text: str) -> Iterator[re.Match[str]]:

@@ -83,6 +83,7 @@ class BracketsReader(Reader):
 
     def concluded(self, sentence: str, firmly: bool = False) -> str | None:
         """The brackets that a sentence ends in: "so we close with ] )"."""
+        sentence = re.sub(r", (?:giving|making|which gives) .*", "", sentence)  # That is the whole sequence.
         runs = [run for run in _BRACKETS.finditer(sentence) if not sentence[: run.start()][-1:].isalnum()]
         if not runs or _NOT_THE_CLOSERS.search(sentence[: runs[-1].start()][-20:]):
             return None

@@ -41,7 +41,7 @@ class Text:
         for statement in self.statements:
             answer = self.stated(statement) if statement.weight is weight or statement.overrules else None
             if statement.weight is not weight:
-                if answer and weight is Weight.MARKED:
+                if answer is not None and weight is Weight.MARKED:
                     return None
             elif statement.is_formula and not answer:
                 continue

@@ -8,6 +8,7 @@ from bbh_robust.benchmarks.benchmark import Dataset
 from bbh_robust.core.errors import UsageError, unknown
 from bbh_robust.core.records import ORIGINAL, Case, Exchange, Variant
 from bbh_robust.runs.reply_files.files import read_rows
+from bbh_robust.runs.reply_files.logged_cases import of_latest_runs, with_logged_cases
 from bbh_robust.runs.reply_files.row import UNKNOWN_PROMPT, Row
 from perturbations import apply_edits
 from perturbations.options import find_options, option_target
@@ -25,7 +26,8 @@ def read_replies(paths: Sequence[Path], load: Callable[[str], Dataset]) -> Reply
     """The replies in these files and folders. `load` is told whether their tasks suggest BBH or BBEH."""
     rows, passed_over = read_rows(paths)
     loaded = load("bbeh" if rows[0].task.startswith("bbeh_") else "bbh")
-    rows = _with_distinct_models(rows)
+    rows, loaded, on_cases = with_logged_cases(rows, loaded)
+    rows, on_runs = of_latest_runs(_with_distinct_models(rows))
     _refuse_duplicates(rows)
     cases = {(case.task, case.index): case for case in loaded.cases}
     models = {model: rank for rank, model in enumerate(dict.fromkeys(row.model for row in rows))}
@@ -38,7 +40,7 @@ def read_replies(paths: Sequence[Path], load: Callable[[str], Dataset]) -> Reply
     )
     styles = {row.prompt_style for row in rows}
     prompt = styles.pop() if len(styles) == 1 else UNKNOWN_PROMPT
-    return ReplySet(loaded, exchanges, prompt, _notices(rows, passed_over))
+    return ReplySet(loaded, exchanges, prompt, (*on_cases, *on_runs, *_notices(rows, passed_over)))
 
 
 def _with_distinct_models(rows: list[Row]) -> list[Row]:
@@ -115,7 +117,7 @@ def _notices(rows: Sequence[Row], passed_over: Sequence[Path]) -> tuple[str, ...
     notices = []
     if passed_over:
         names = ", ".join(path.name for path in passed_over[:3]) + (", ..." if len(passed_over) > 3 else "")
-        notices.append(f"Files that hold no replies were left out ({len(passed_over)}): {names}")
+        notices.append(f"Files that hold no replies to these questions were left out ({len(passed_over)}): {names}")
     originals = {(row.model, row.task, row.position) for row in rows if row.perturbation == ORIGINAL}
     if unpaired := sum((row.model, row.task, row.position) not in originals for row in rows):
         notices.append(
