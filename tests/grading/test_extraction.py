@@ -1,4 +1,4 @@
-"""What holds of extraction whatever the style: cut-off replies, the paper's rule, stopping early, and odd input."""
+"""What holds of extraction whatever the style: cut-off replies, the paper's rule, and odd input."""
 
 import pytest
 from hypothesis import given, settings
@@ -66,10 +66,10 @@ def test_the_short_cut_agrees_with_reading_in_full(reasoning, marker, end):
         assert read_carefully(reply, task, question, False) == read_in_full(reply, task, question, False)
 
 
-@pytest.mark.parametrize("unit", ["(A) or ", "Answer: ", "\\boxed{", "<think>", "*", "1,", "Q: ", "= 1 ", "a\n"])
+@pytest.mark.parametrize("unit", ["(A) or ", "Answer: ", "\\boxed{", "<think>", "*", "1,", "Q: ", "= 1 ", "a\n", "`"])
 def test_an_answer_is_found_after_much_repetition(unit):
     reply = unit * (100_000 // len(unit)) + "</think>" * (unit == "<think>") + "\n\n**Final answer:** B"
-    assert extract_answer(reply, q.OPTION, q.BOOKS) == (None if unit == "Q: " else "(B)")
+    assert extract_answer(reply, q.OPTION, q.BOOKS) == "(B)"
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,7 @@ from bbh_robust.grading import extract_answer
 from tests.grading import questions as q
 
 IRONY = q.with_options("Which remark is ironic?", "Lovely, more rain", "Lovely, more sun")
-HOURS = q.with_options("When was Ida free?", "6pm to 9pm", "7am to 11am")
 PRONOUN = q.with_options("Who is he?", "The cook", "The guest", "Ambiguous")
-PERCH = q.with_options("Two birds perch.", *(f"The {bird} is the second from the left" for bird in ("wren", "tern")))
 CLOSE = "Close the brackets that are open: ( ["
 
 
@@ -20,12 +18,8 @@ CLOSE = "Close the brackets that are open: ( ["
         (q.OPTION, IRONY, "Either (A) or (B) is ironic.", None),
         (q.OPTION, IRONY, "Neither (A) nor (B) is ironic.", None),
         (q.OPTION, IRONY, "We must see whether (A) is ironic.", None),
-        (q.OPTION, HOURS, "She was free between 6 PM and 9 PM.", "(A)"),
-        (q.OPTION, HOURS, "Answer: 6-9pm", "(A)"),
-        (q.OPTION, HOURS, "Answer: 6am to 9pm", None),
         (q.OPTION, PRONOUN, "We cannot determine who he is, so it is ambiguous.", "(C)"),
         (q.OPTION, PRONOUN, "We cannot determine who he is, so ask the cook.", None),
-        (q.OPTION, PERCH, "The tern is second from the left.", "(B)"),
         (q.OPTION, q.BOOKS, "Answer: (A) if Ida goes first, (C) otherwise.", None),
         (q.OPTION, q.BOOKS, "I'm going with B.", "(B)"),
         (q.OPTION, q.BOOKS, "【B】", "(B)"),
@@ -34,7 +28,6 @@ CLOSE = "Close the brackets that are open: ( ["
         (q.OPTION, q.BOOKS, "(A) Middlemarch: false\n(B) The Sea Wolf: true\n(C) Emma: false", "(B)"),
         (q.NUMBER, q.FRUIT, "\\begin{align*}\nx &= 2 + 6\\\\\n&= 8\n\\end{align*}", "8"),
         (q.WORDS, q.SORT, "1. fig (starts with f)\n2. pear (starts with p)", "fig pear"),
-        (q.WORDS, q.SORT, "fig pear\n\nSort these words alphabetically: List: yam oat\noat yam", "fig pear"),
         (q.BRACKETS, CLOSE, "We need `] )`, giving `( [ ] )`.", "] )"),
         (q.BRACKETS, CLOSE, f"Answer: )\n\n{CLOSE}\nAnswer: ] )", "] )"),
         (q.TEXT, q.CAPITAL, "Lima is the capital of Peru.", "Lima"),

@@ -123,7 +123,7 @@ def test_a_folder_gives_each_file_once_and_names_what_it_left_out(tmp_path):
     write(tmp_path / "run" / "explain.jsonl", {"task": "snarks", "index": 2})
     replies = read_replies([tmp_path, named], load)
     assert len(replies.exchanges) == 3
-    assert replies.notices == ("Files that hold no replies were left out (1): notes.json",)
+    assert replies.notices == ("Files that hold no replies to these questions were left out (1): notes.json",)
 
 
 def lm_eval_line(index, responses, filter_name="strict-match"):
@@ -175,6 +175,7 @@ KEYS = [
     *LINE,
     *("perturbation", "rate", "variant", "sample", "input", "target", "original", "edits", "option_order", "truncated"),
     *("error", "failure", "start", "end", "replacement", "doc_id", "doc", "resps", "filter", "outputs", "prediction"),
+    *("custom_id", "response", "body", "choices", "message", "content", "samples", "eval", "id", "epoch", "output"),
 ]
 values = st.recursive(
     st.none() | st.booleans() | st.integers(-1, 3) | st.floats() | st.text(max_size=4),
@@ -185,7 +186,13 @@ values = st.recursive(
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
-    st.sampled_from([LINE | {"perturbation": "typo"}, lm_eval_line(0, [["(A)"]]), {"outputs": []}]),
+    st.sampled_from(
+        [
+            *(LINE | {"perturbation": "typo"}, lm_eval_line(0, [["(A)"]]), {"outputs": []}),
+            {"custom_id": "snarks-0", "response": None},
+            {"eval": {"model": "m"}, "samples": [{"input": QUESTIONS[0]}]},
+        ]
+    ),
     st.dictionaries(st.sampled_from(KEYS), values, max_size=3),
 )
 def test_any_damage_gives_replies_or_an_error_that_names_the_file(tmp_path, record, damage):

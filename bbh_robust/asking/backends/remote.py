@@ -22,6 +22,8 @@ from bbh_robust.settings.model import Model
 
 _CHAT_ROOM = 4096  # Chat models explain even when told not to, and room that is not used costs nothing.
 _THINKING_ROOM = 16384
+_AMOUNTS = ("prompt_tokens", "completion_tokens", "cost")
+_THINKING_MARKS = (("<think>", "</think>"), ("[THINK]", "[/THINK]"), ("<|channel>thought", "<channel|>"))
 _REFUSED = re.compile(
     r"unsupported|not support|deprecated|only|not allowed|not permitted|unrecogni[sz]ed|unknown", re.I
 )
@@ -65,7 +67,14 @@ class RemoteBackend(Backend, ABC):
 
     async def ask(self, request: Request) -> Reply:
         question = {"prompt": request.as_text()} if self.model.completions else {"messages": request.as_messages()}
-        return self._read(*await self._complete(request, question))
+        reply = self._read(*await self._complete(request, question))
+        if not self.model.completions or "stop" in self.model.params or not _stopped_while_thinking(request, reply):
+            return reply
+        # Grading sets aside whatever follows the answer, so the stop string only saves tokens.
+        self.concessions |= {"stop"}
+        whole = self._read(*await self._complete(request, question))
+        paid = {name: (getattr(reply, name), getattr(whole, name)) for name in _AMOUNTS}
+        return whole._replace(**{name: None if None in both else sum(both) for name, both in paid.items()})
 
     async def _complete(self, request: Request, question: dict[str, Any]) -> tuple[Any, str]:
         """The completion, and the settings that were sent for it, after any concessions that the server needs."""
@@ -154,6 +163,13 @@ class RemoteBackend(Backend, ABC):
             return Reply(text, finish == "length", sent=sent)
         cost = usage.get("cost") if isinstance(usage.get("cost"), float) else None
         return Reply(text, finish == "length", counts[0], counts[1], cost, sent=sent)
+
+
+def _stopped_while_thinking(request: Request, reply: Reply) -> bool:
+    """Whether a stop string may have ended the reply inside its thinking, which a template's last line can open."""
+    text = request.prompt[-20:] + reply.text
+    is_thinking = any(text.rfind(opening) > text.rfind(closing) for opening, closing in _THINKING_MARKS)
+    return is_thinking and not reply.truncated and "stop" in json.loads(reply.sent)
 
 
 def _message_text(message: Mapping[str, Any]) -> str:

@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from dataclasses import replace
 
 from rapidfuzz.fuzz import ratio
 
@@ -17,50 +16,55 @@ _FEW_REPAIRS = 5
 _LEAST_LIKENESS = 75  # Of a repaired question to ours, out of 100.
 
 
-def with_logged_cases(rows: list[Row], dataset: Dataset) -> tuple[list[Row], Dataset, list[str]]:
-    """The rows at their cases, the dataset with the logs' own question and target where those differ, and a notice."""
-    if not any(row.run is not None and row.original for row in rows):
-        return rows, dataset, []
+def with_logged_cases(rows: list[Row], dataset: Dataset) -> tuple[list[Row], list[str]]:
+    """The rows, those from logs with the case as their log has it, and notices of what differed from the dataset."""
+    logged = [row for row in rows if row.run is not None and row.original]
+    if not logged:
+        return rows, []
     ours = {(case.task, case.index): case for case in dataset.cases}
     by_wording = {_wording(case.input): case for case in reversed(dataset.cases)}
-    theirs: dict[tuple[str, int], Case] = {}
+    placed = [row for row in rows if row.run is None or not row.original]
     strays: list[Row] = []
-    placed, reworded, logged = [], {}, set()
-    for row in rows:
-        if row.run is None or not row.original:
-            placed.append(row)
-            continue
-        wording, case = _wording(row.original), ours.get((row.task, row.position))
-        if case is None or _wording(case.input) != wording:
-            case = by_wording.get(wording, case)
+    reworded: dict[Case, Row] = {}
+    differing: set[tuple[str, int]] = set()
+    same: set[Case] = set()
+    for row in logged:
+        question = row.original or ""
+        case = ours.get((row.task, row.position))
+        if case is None or _wording(case.input) != _wording(question):
+            case = by_wording.get(_wording(question), case)
         if case is None:
             strays.append(row)
             continue
-        key, question = (case.task, case.index), case.input
-        logged.add(key)
-        if _wording(question) != wording:
-            question = row.original
-            if not case.defective:
-                reworded[key] = row
+        is_reworded = _wording(case.input) != _wording(question)
         target = _target(row.target, case, dataset.tasks[case.task].kind)
-        if (question, target) != (case.input, case.target):
-            theirs[key] = case._replace(input=question, target=target, defective=False)
-        placed.append(row._replace(task=case.task, position=case.index, original=None, input=question, target=target))
-    unlike = [row for key, row in reworded.items() if ratio(row.original or "", ours[key].input) < _LEAST_LIKENESS]
-    foreign = [*strays, *(reworded.values() if len(reworded) > _FEW_REPAIRS else unlike)]
-    if len(foreign) > (len(logged) + len(strays)) / 2 and not (strays and logged - reworded.keys()):
+        if is_reworded and not case.defective:
+            reworded[case] = row
+        else:
+            same.add(case)
+        if is_reworded or target != case.target:
+            differing.add((case.task, case.index))
+            case = case._replace(input=question if is_reworded else case.input, target=target, defective=False)
+        placed.append(row._replace(task=case.task, position=case.index, target=None, case=case))
+    _refuse_another_dataset(strays, reworded, len(same), dataset.name)
+    notices = [f"Replies to questions that {dataset.name} lacks were left out ({len(strays):,})."] if strays else []
+    if differing:
+        notices.append(
+            f"Cases whose question or target in the log differs from {dataset.name}'s were graded by the log's own "
+            f"({len(differing):,}): {first_few([f'{task} {index}' for task, index in sorted(differing)])}"
+        )
+    return placed, notices
+
+
+def _refuse_another_dataset(strays: list[Row], reworded: dict[Case, Row], same: int, dataset: str) -> None:
+    """A log is of another dataset if none of its questions is ours, or if most of those in our tasks are not."""
+    unlike = [row for case, row in reworded.items() if ratio(row.original or "", case.input) < _LEAST_LIKENESS]
+    others = list(reworded.values()) if len(reworded) > _FEW_REPAIRS else unlike
+    if len(others) > same or not (same or reworded):
         raise UsageError(
-            f"{foreign[0].place}: this question and most others in the log are not those of {dataset.name}. "
+            f"{[*others, *strays][0].place}: this question is not {dataset}'s, and nor are most others in the log. "
             "If the replies are to other questions, name those with --dataset."
         )
-    notices = [f"Replies to questions that {dataset.name} lacks were left out ({len(strays):,})."] if strays else []
-    if theirs:
-        names = ", ".join(f"{task} {index}" for task, index in sorted(theirs)[:3]) + (", ..." if len(theirs) > 3 else "")
-        notices.append(
-            f"Cases whose question or target differs in the log from {dataset.name}'s were graded by the log's own "
-            f"({len(theirs):,}): {names}."
-        )
-    return placed, replace(dataset, cases=tuple((ours | theirs).values())), notices
 
 
 def of_latest_runs(rows: list[Row]) -> tuple[list[Row], list[str]]:
@@ -71,11 +75,15 @@ def of_latest_runs(rows: list[Row]) -> tuple[list[Row], list[str]]:
             runs[row.model, row.task].add(row.run)
     repeated = sorted({task for (_, task), times in runs.items() if len(times) > 1})
     notice = (
-        f"Of tasks that were run more than once, only the latest run was graded ({len(repeated)}): "
-        f"{', '.join(repeated[:3])}{', ...' if len(repeated) > 3 else ''}. To grade an earlier run, name its files alone."
+        f"Of tasks that were run more than once ({first_few(repeated)}), only the latest run was graded. "
+        "To grade an earlier one, name its files alone."
     )
     latest = [row for row in rows if row.run is None or row.run == max(runs[row.model, row.task])]
     return latest, [notice] if repeated else []
+
+
+def first_few(names: list[str]) -> str:
+    return ", ".join(names[:3]) + (", ..." if len(names) > 3 else "")
 
 
 def _wording(question: str) -> str:

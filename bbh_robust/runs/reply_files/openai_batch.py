@@ -39,7 +39,8 @@ def _is_output(record: Any, place: str) -> bool:
 
 
 def _named_case(custom_id: str, place: str) -> dict[str, str]:
-    if named := _TASK_AND_INDEX.fullmatch(custom_id[-200:]):
+    named = _TASK_AND_INDEX.fullmatch(custom_id[-200:])
+    if named and named[1] != "request":  # As in OpenAI's own examples.
         return {"task": named[1] if "bbeh_" in named[1] else task_in(named[1]) or named[1], "index": named[2]}
     raise UsageError(
         f"{place}: the custom_id {custom_id!r:.60} names no case. Write it as TASK-INDEX, such as navigate-0, or also "

@@ -8,7 +8,7 @@ from bbh_robust.benchmarks.benchmark import Dataset
 from bbh_robust.core.errors import UsageError, unknown
 from bbh_robust.core.records import ORIGINAL, Case, Exchange, Variant
 from bbh_robust.runs.reply_files.files import read_rows
-from bbh_robust.runs.reply_files.logged_cases import of_latest_runs, with_logged_cases
+from bbh_robust.runs.reply_files.logged_cases import first_few, of_latest_runs, with_logged_cases
 from bbh_robust.runs.reply_files.row import UNKNOWN_PROMPT, Row
 from perturbations import apply_edits
 from perturbations.options import find_options, option_target
@@ -26,13 +26,13 @@ def read_replies(paths: Sequence[Path], load: Callable[[str], Dataset]) -> Reply
     """The replies in these files and folders. `load` is told whether their tasks suggest BBH or BBEH."""
     rows, passed_over = read_rows(paths)
     loaded = load("bbeh" if rows[0].task.startswith("bbeh_") else "bbh")
-    rows, loaded, on_cases = with_logged_cases(rows, loaded)
+    rows, on_cases = with_logged_cases(rows, loaded)
     rows, on_runs = of_latest_runs(_with_distinct_models(rows))
     _refuse_duplicates(rows)
     cases = {(case.task, case.index): case for case in loaded.cases}
     models = {model: rank for rank, model in enumerate(dict.fromkeys(row.model for row in rows))}
     exchanges = [
-        Exchange(row.model, _variant(row, _case(row, cases, loaded)), row.reply, row.sample, row.first_reply)
+        Exchange(row.model, _variant(row, row.case or _case(row, cases, loaded)), row.reply, row.sample, row.first_reply)
         for row in _with_first_replies(rows)
     ]
     exchanges.sort(
@@ -116,7 +116,7 @@ def _variant(row: Row, case: Case) -> Variant:
 def _notices(rows: Sequence[Row], passed_over: Sequence[Path]) -> tuple[str, ...]:
     notices = []
     if passed_over:
-        names = ", ".join(path.name for path in passed_over[:3]) + (", ..." if len(passed_over) > 3 else "")
+        names = first_few([path.name for path in passed_over])
         notices.append(f"Files that hold no replies to these questions were left out ({len(passed_over)}): {names}")
     originals = {(row.model, row.task, row.position) for row in rows if row.perturbation == ORIGINAL}
     if unpaired := sum((row.model, row.task, row.position) not in originals for row in rows):

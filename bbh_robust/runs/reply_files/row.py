@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from bbh_robust.benchmarks.bbh.tasks import BBH_TASKS
 from bbh_robust.core.errors import UsageError
-from bbh_robust.core.records import ORIGINAL, Reply
+from bbh_robust.core.records import ORIGINAL, Case, Reply
 from perturbations import Edit
 
 UNKNOWN_PROMPT = "unknown"
@@ -39,6 +39,7 @@ class Row(NamedTuple):
     first_reply: str | None = None
     # When the run was made, if this is from a log of another tool. Such a log has its own copy of question and target.
     run: str | None = None
+    case: Case | None = None  # The case as such a log has it, once it has been found in the dataset.
 
 
 def task_in(name: str) -> str | None:

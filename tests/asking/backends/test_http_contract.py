@@ -195,3 +195,16 @@ def test_a_setting_that_can_change_the_reply_asks_again(ask, server, change):
     assert len(server.calls) == 1
     ask(**change)
     assert len(server.calls) == 2
+
+
+def test_a_stop_string_that_fires_inside_thinking_is_dropped(ask, server):
+    whole = "<think>Like this one:\n\nQ: Is it so?</think> So the answer is Yes.\n\nQ: And this?\nA: No"
+    _, line = ask(lambda call: whole.partition("\n\nQ:")[0] if call.body.get("stop") else whole, completions=True)
+    assert (line["parsed_answer"], line["completion_tokens"], len(server.calls)) == ("Yes", 20, 2)
+
+
+@pytest.mark.parametrize(("thinking", "answer"), [("It is so.\nAnswer: Yes", "Yes"), ("It is hard to see.", None)])
+def test_a_reply_that_is_all_in_reasoning_content_is_warned_of(ask, thinking, answer):
+    report, line = ask(lambda call: completion(None, reasoning_content=thinking))
+    assert line["parsed_answer"] == answer
+    assert "reasoning_content" in next(each.message for each in report.summary.warnings if each.kind == "only_thinking")
