@@ -13,6 +13,7 @@ from bbh_robust.analysis.gate import Gate, GateOutcome, apply_gate
 from bbh_robust.analysis.metrics import MetricResult, metric_results
 from bbh_robust.analysis.outcomes import sheets_by_model
 from bbh_robust.analysis.ranking import Ranking, rank
+from bbh_robust.analysis.reading import Readings, readings
 from bbh_robust.analysis.result import Result
 from bbh_robust.analysis.standings import Place, Score, robustness, standings
 from bbh_robust.analysis.table import labelled_test_types, result_tables
@@ -30,6 +31,7 @@ class Figures(ArmFigures):
     cases: int
     results: tuple[Result, ...]
     failure_counts: Mapping[str, int]
+    readings: tuple[Readings, ...]
     metrics: tuple[MetricResult, ...]
     standings: tuple[Place, ...]
     robustness: tuple[Score, ...]
@@ -80,6 +82,7 @@ def _measure(info: RunInfo, verdicts: Sequence[Verdict], gate: Gate | None) -> F
         cases=len({(verdict.task, verdict.index) for verdict in verdicts}),
         results=results,
         failure_counts={tag.value: failures[tag] for tag in Failure if failures[tag]},
+        readings=readings(models, verdicts),
         metrics=tuple(row for model in models for row in metric_results(model, sheets.get(model, {}), labels)),
         standings=standings(every_model, results, usage_by_model(info)),
         robustness=robustness(answered, results),

@@ -170,10 +170,11 @@ class Verdict(NamedTuple):
     failure: Failure | None
     metrics: Mapping[str, bool | None]  # `passed` by every metric asked for, and always by "exact".
     chance: float  # What guessing scores on this case.
-    format_miss: bool = False  # Wrong only by commas or quotes.
-    note: str | None = None  # Why the judge or the harness failed.
+    format_miss: bool = False  # Wrong only in its form, as by commas or quotes.
+    note: str | None = None  # Why the judge or the harness failed, or that the reply was all thinking.
     suggested: str | None = None  # The wrong answer that the asker mentioned, in the same form as `choice`.
     probability: float | None = None  # Of the target among the answers, if they were ranked by likelihood.
+    read_by: str | None = None  # The rule that read the answer.
 
     @property
     def case_id(self) -> tuple[str, str, int]:

@@ -13,6 +13,7 @@ from bbh_robust.core.tasks import Task
 from bbh_robust.grading.attempt import Attempt, Fault, Outcome, Scorer
 from bbh_robust.grading.exact import as_in_original, as_in_variant, is_format_miss, normalise
 from bbh_robust.grading.extraction import EXTRACTORS
+from bbh_robust.grading.extraction.visible import without_thinking
 from bbh_robust.grading.judge import AskJudge
 from bbh_robust.grading.metrics import EXACT, build_scorers
 from bbh_robust.grading.under_pressure import read_reply
@@ -20,6 +21,7 @@ from bbh_robust.grading.voting import winner
 from bbh_robust.settings.options import GradingOptions
 
 _BATCH = 512  # Enough to keep a judge's connections busy, and little to hold in memory.
+ONLY_THINKING = "the reply holds nothing but thinking, which may have come as reasoning_content"
 _NO_ORIGINAL = "there is no reply to the original question to compare with"
 _NEVER_SKIPPED = ("exact", "string", "judge")  # Two are quick, and the judge is stopped as any model is.
 _SKIPPED = Fault(Failure.HARNESS_ERROR, "not graded, since the run was interrupted")
@@ -37,6 +39,7 @@ class _Entry:
     targets: tuple[str, ...]  # Any of these is right.
     expected: tuple[str, ...]  # Any of these passes.
     answer: str | None = None
+    read_by: str | None = None
     stated: str | None = None  # What the reply offered, where that was not an answer of the task's kind.
     choice: str | None = None
     fault: Fault | None = None
@@ -86,9 +89,10 @@ class Grader:
             return entry
         try:
             if reply.probabilities:  # The reply is one of the task's answers as it stands.
-                entry.answer = reply.text
+                entry.answer, entry.read_by = reply.text, "likelihood"
             else:
-                entry.answer, entry.stated = read_reply(self._extract, variant, task, reply, exchange.first_reply)
+                reading = read_reply(self._extract, variant, task, reply, exchange.first_reply)
+                entry.answer, entry.read_by, entry.stated = reading
             if entry.answer is not None:
                 entry.choice = sys.intern(normalise(as_in_original(entry.answer, variant, task), task))
                 if len(targets) > 1:  # The one that it matches goes first, to be the one that reports show.
@@ -132,11 +136,12 @@ class Grader:
             _failure(entry, outcomes[0]),
             metrics,
             entry.chance,
-            metrics["exact"] is False and is_format_miss(entry.answer, expected, entry.task),
-            (faults[0].note or None) if faults else None,
+            metrics["exact"] is False and is_format_miss(entry.answer, expected, entry.task, variant.case.input),
+            (faults[0].note or None) if faults else _why_unread(entry),
             suggested=variant.suggested
             and normalise(as_in_original(variant.suggested, variant, entry.task), entry.task),
             probability=_probability(entry),
+            read_by=entry.read_by,
         )
 
 
@@ -189,6 +194,12 @@ def _probability(entry: _Entry) -> float | None:
     targets = {normalise(target, entry.task) for target in entry.targets}
     right = (value for answer, value in probabilities.items() if normalise(answer, entry.task) in targets)
     return min(math.fsum(right), 1.0)
+
+
+def _why_unread(entry: _Entry) -> str | None:
+    reply = entry.exchange.reply
+    is_unread = entry.answer is None and not reply.truncated and reply.text.strip()
+    return ONLY_THINKING if is_unread and not without_thinking(reply.text).strip() else None
 
 
 def _failure(entry: _Entry, outcome: Outcome) -> Failure | None:

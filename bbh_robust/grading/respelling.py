@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from bbh_robust.core.records import Variant
-from bbh_robust.core.tasks import AnswerKind, Task
+from bbh_robust.core.tasks import Task
 from bbh_robust.grading.extraction.reading import Reading
 from perturbations.dictionary import is_within_one_slip
 from perturbations.edits import LinkedKind, apply_edits

@@ -63,6 +63,7 @@ def summary_json(summary: Summary) -> str:
             "notices": summary.notices,
             "warnings": summary.warnings,
             "failure_counts": summary.failure_counts,
+            "readings": summary.readings,
             "human_raters": {"mean": HUMAN_MEAN, "best": HUMAN_BEST} if info.signature.dataset == "bbh" else None,
             "usage": info.usage,
             "standings": summary.standings,

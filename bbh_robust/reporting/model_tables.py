@@ -150,7 +150,7 @@ def failures(summary: Summary, model: str) -> list[Table]:
     rows = summary.pooled(model)
     notes = ["Errors are excluded from the scores."] if any(row.excluded for row in rows) else []
     if any(row.format_misses for row in rows):
-        notes.append("A format miss is wrong only by commas or quotes, and still fails.")
+        notes.append("A format miss is wrong only by commas, quotes or repeating the brackets given, and still fails.")
     return tabulate(f"{model}: failures", rows, columns, " ".join(notes))
 
 

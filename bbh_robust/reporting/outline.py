@@ -1,7 +1,7 @@
 """Chooses the tables of the text reports, so that a large run's finding is not buried under them."""
 
 from bbh_robust.analysis.ranking import Ranking
-from bbh_robust.reporting import model_tables, run_tables, standings
+from bbh_robust.reporting import model_tables, reading, run_tables, standings
 from bbh_robust.reporting.arms import reference_tables
 from bbh_robust.reporting.comparison import Comparison
 from bbh_robust.reporting.summary import Summary
@@ -44,7 +44,7 @@ def detail_tables(summary: Summary) -> list[Table]:
         if _detailed(summary):
             tables += model_tables.flips(summary, model) + model_tables.failures(summary, model)
         tables += model_tables.metrics(summary, model)
-    return tables + run_tables.reach(summary) + run_tables.usage(summary.info.usage)
+    return tables + reading.tables(summary.readings) + run_tables.reach(summary) + run_tables.usage(summary.info.usage)
 
 
 def left_out(summary: Summary) -> list[str]:

@@ -219,7 +219,7 @@ def in_lines(summary: Summary, *, brief: bool) -> list[str]:
     pooled = summary.pooled()
     failed = [f"{number(count)} {tag}" for tag, count in summary.failure_counts.items()]
     if misses := sum(row.format_misses for row in pooled):
-        failed.append(f"with {number(misses)} wrong only by commas or quotes")
+        failed.append(f"with {number(misses)} wrong only in their format")
     skipped = {
         row.test_type: f"{number(row.not_applicable)} to {row.test_type}" for row in pooled if row.not_applicable
     }

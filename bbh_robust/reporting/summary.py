@@ -7,6 +7,7 @@ from bbh_robust.analysis import Gate
 from bbh_robust.analysis.figures import Figures, measure
 from bbh_robust.core.provenance import Break
 from bbh_robust.core.records import Verdict
+from bbh_robust.reporting import reading
 from bbh_robust.reporting.cautions import Caution, caution, notices
 from bbh_robust.reporting.decision import contest_sentence
 from bbh_robust.reporting.gate import GateResult, gate_result
@@ -42,7 +43,7 @@ def summarize(
         **vars(figures),
         finding=finding,
         notices=tuple(notices(info)),
-        warnings=tuple(map(caution, figures.concerns)),
+        warnings=(*map(caution, figures.concerns), *reading.cautions(figures.readings)),
         gate=gate_result(figures.gate_outcome, info) if figures.gate_outcome else None,
         breaks=tuple(breaks),
     )

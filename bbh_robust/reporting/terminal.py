@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from bbh_robust.core.provenance import Explanation
-from bbh_robust.reporting import explanations, model_tables, outline, run_tables, worst_case
+from bbh_robust.reporting import explanations, model_tables, outline, reading, run_tables, worst_case
 from bbh_robust.reporting.arms import arm_findings
 from bbh_robust.reporting.cautions import Caution
 from bbh_robust.reporting.comparison import Comparison
@@ -33,7 +33,9 @@ def render_terminal(summary: Summary, *, color: bool, width: int = 80, brief: bo
         *map(screen.paragraph, arm_findings(summary)),
         *map(screen.table, tables + worst_case.beside_random(summary)),
         _list(screen, worst_case.examples(summary)),
-        _list(screen, run_tables.in_lines(summary, brief=brief)),
+        _list(
+            screen, run_tables.in_lines(summary, brief=brief) + ([] if brief else reading.in_lines(summary.readings))
+        ),
         _warnings(screen, summary.warnings),
         _list(screen, footer, FAINT),
     )

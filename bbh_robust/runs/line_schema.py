@@ -61,6 +61,7 @@ class _Line(TypedDict):
     truncated: bool
     error: str | None
     parsed_answer: str | None
+    read_by: NotRequired[str | None]
     choice: str | None
     expected: str | None
     passed: bool | None

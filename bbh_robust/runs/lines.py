@@ -80,6 +80,7 @@ def case_fields(exchange: Exchange, verdict: Verdict, arm: Mapping[str, Any] | N
         "truncated": reply.truncated,
         "error": reply.error,
         "parsed_answer": verdict.parsed_answer,
+        "read_by": verdict.read_by,
         "expected": verdict.expected,
         "passed": verdict.passed,
         "failure": verdict.failure and verdict.failure.value,
@@ -158,4 +159,5 @@ def read_verdict(line: Mapping[str, Any]) -> Verdict:
         line["note"],
         suggested=line.get("suggested_choice"),
         probability=line.get("probability"),
+        read_by=line.get("read_by") and intern(line["read_by"]),
     )

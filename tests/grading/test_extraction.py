@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bbh_robust.grading import extract_answer
-from bbh_robust.grading.extraction.rules import read_carefully, read_in_full
 from bbh_robust.grading.extraction.paper import read_as_the_paper
+from bbh_robust.grading.extraction.rules import read_carefully, read_in_full
 from tests.grading import questions as q
 from tests.grading.test_reply_styles import KINDS
 

@@ -29,7 +29,13 @@ MISREADS = {
         "-1.75": ["Answer: -1¾", "Answer: minus one and three quarters"],
         "7/3": ["Answer: 2⅓"],
         "2/3": ["Answer: two thirds", "Answer: ⅔"],
-        "2": ["The answer is 2:00 pm.", "Answer: 2 cm^2", "Answer: $2^\\circ$", "Answer: 2\\text{ km}", "Answer: 2 pies"],
+        "2": [
+            "The answer is 2:00 pm.",
+            "Answer: 2 cm^2",
+            "Answer: $2^\\circ$",
+            "Answer: 2\\text{ km}",
+            "Answer: 2 pies",
+        ],
         "6": [
             *("The answer is 6th place.", "Answer: sixth", "Answer: She finished 6th.", "Answer: 6th out of 10"),
             "The answer is that the 3rd day has 6.",
@@ -177,7 +183,9 @@ def test_a_reply_is_read_alike_whichever_variant_it_answered(sample, opening, da
     reply = opening.format(question[:40]) + reply
     stem = question[: find_options(question)[0].line_span[0]] if find_options(question) else question
     words = sorted(data.draw(st.sets(st.sampled_from([word.span() for word in re.finditer(r"\w+", stem)]))))
-    edits = tuple(Edit(start, end, data.draw(st.sampled_from(["zzq", "Answer", "NOT", "um, 7"]))) for start, end in words)
+    edits = tuple(
+        Edit(start, end, data.draw(st.sampled_from(["zzq", "Answer", "NOT", "um, 7"]))) for start, end in words
+    )
     original = q.exchange(task, reply, "?", question)
     variant = original.variant._replace(perturbation="typo", input=apply_edits(question, edits), edits=edits)
     as_written, perturbed = q.grade(original, original._replace(variant=variant))

@@ -111,7 +111,10 @@ def test_a_batch_is_matched_by_its_ids_or_by_the_suite_that_has_them(tmp_path):
         tmp_path / "output.jsonl",
         batch_line("snarks-0", "(A)"),
         batch_line("request-7", "Well", "length"),
-        {"custom_id": "bbh/snarks/1", "response": {"body": {"model": "small", "output": [{"type": "reasoning"}, said]}}},
+        {
+            "custom_id": "bbh/snarks/1",
+            "response": {"body": {"model": "small", "output": [{"type": "reasoning"}, said]}},
+        },
     )
     failed = ({"custom_id": f"snarks-{index}", "response": None, "error": {"message": "expired"}} for index in (0, 2))
     write(tmp_path / "errors.jsonl", *failed)

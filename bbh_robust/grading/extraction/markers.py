@@ -17,7 +17,9 @@ _NOUN = rf"(?:answers?(?: choice| option)?|(?:{_BEST}|my) (?:option|choice|pick|
 _TRANSLATIONS = "respuesta|réponse|antwort|resposta|risposta|ответ"
 _ADVERB = r"(?:,? (?:here|then|therefore|thus|however|\w+ly),?)?"
 _VERB = r"(?:is|are|remains|becomes|(?P<would>would) be|(?:should|must|will|has to|seems to|appears to) be)\b"
-_HINT = re.compile(rf"answer|box|final|option|cho[io]|pick|select|response|guess|go(?:ing)? with|####|答案|{_TRANSLATIONS}")
+_HINT = re.compile(
+    rf"answer|box|final|option|cho[io]|pick|select|response|guess|go(?:ing)? with|####|答案|{_TRANSLATIONS}"
+)
 _MARKER = re.compile(
     r"(?P<json>[\"'](?:\w{1,10}[_ ]?)?answer[\"']\s{0,4}:\s{0,8})"
     r"|(?P<box>\\(?:boxed|fbox) ?\{)"

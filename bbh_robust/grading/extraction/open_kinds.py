@@ -87,7 +87,9 @@ class BracketsReader(Reader):
         runs = [run for run in _BRACKETS.finditer(sentence) if not sentence[: run.start()][-1:].isalnum()]
         if not runs or _NOT_THE_CLOSERS.search(sentence[: runs[-1].start()][-20:]):
             return None
-        return _spaced(runs[-1][0]) if re.fullmatch(r"\.?|(?:to|at|in) [^][(){}<>]*", sentence[runs[-1].end() :]) else None
+        return (
+            _spaced(runs[-1][0]) if re.fullmatch(r"\.?|(?:to|at|in) [^][(){}<>]*", sentence[runs[-1].end() :]) else None
+        )
 
 
 class TextReader(Reader):

@@ -27,7 +27,9 @@ NON_ANSWER = _any_of(
 NEGATION = _any_of(
     r"(?:not|never|cannot|neither|nor|unable|unlikely|impossible|doubtful|fails? to|no longer)\b|\w{2,6}n't\b"
 )
-SUPPOSITION = _any_of(r"(?:if|whether|unless|only when|suppos(?:e|ing)|assume|otherwise|to (?:determine|find|see|check))\b")
+SUPPOSITION = _any_of(
+    r"(?:if|whether|unless|only when|suppos(?:e|ing)|assume|otherwise|to (?:determine|find|see|check))\b"
+)
 # "If you follow these instructions" only repeats the question.
 CONDITIONAL = _any_of(rf"(?:(?:however|but|and|only),? )?(?!if (?:you|we) follow\b){SUPPOSITION.pattern}")
 POSSIBILITY = _any_of(r"(?:could|might|may) (?:also )?be\b")

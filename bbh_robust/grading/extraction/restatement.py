@@ -19,7 +19,9 @@ _PARAPHRASES = [
         (r"\b(?:back|end(?:s|ed)? up) (?:at|to)\b", "return to"),
     )
 ]
-_NO_VERDICT = re.compile(r"\b(?:says?|said|(?<!the )(?<!this )claims?|may|might|need|or|in (?:some|other)s?|sometimes)\b")
+_NO_VERDICT = re.compile(
+    r"\b(?:says?|said|(?<!the )(?<!this )claims?|may|might|need|or|in (?:some|other)s?|sometimes)\b"
+)
 _CLAUSE_END = re.compile(r"[,;:] | (?:but|so|because|since|as|which|although) |[()]")
 
 

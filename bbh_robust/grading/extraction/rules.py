@@ -130,7 +130,7 @@ def read_in_full(reply: str, task: Task, question: str, truncated: bool) -> Read
         answer = _apply(RULES[:3], Text(last_lines, reader)).answer
         return Reading(answer, answer and IN_THINKING)
     words, ran_on = own_turn(visible, question, lambda head: _has_answered(Text(head, reader)))
-    if not ran_on and (truncated or (not task.is_open or task.kind is AnswerKind.NUMBER) and _breaks_off(words)):
+    if not ran_on and (truncated or ((not task.is_open or task.kind is AnswerKind.NUMBER) and _breaks_off(words))):
         return _before_the_cut(Text(finished_part(words, task), reader))
     return _apply(RULES, Text(words, reader))
 

@@ -12,7 +12,7 @@ from markupsafe import Markup, escape
 
 from bbh_robust.core.provenance import Explanation
 from bbh_robust.core.records import Exchange, Verdict
-from bbh_robust.reporting import arms, explanations, model_tables, run_tables, standings, wording, worst_case
+from bbh_robust.reporting import arms, explanations, model_tables, reading, run_tables, standings, wording, worst_case
 from bbh_robust.reporting.comparison import Comparison
 from bbh_robust.reporting.gate import gate_lines
 from bbh_robust.reporting.page import charts
@@ -74,6 +74,7 @@ def _environment() -> "Environment":
         gate_lines=gate_lines,
         heat_maps=heat_maps,
         model_tables=model_tables,
+        reading=reading,
         run_tables=run_tables,
         signature_fields=signature_fields,
         standings=standings,

@@ -32,7 +32,9 @@ def read_replies(paths: Sequence[Path], load: Callable[[str], Dataset]) -> Reply
     cases = {(case.task, case.index): case for case in loaded.cases}
     models = {model: rank for rank, model in enumerate(dict.fromkeys(row.model for row in rows))}
     exchanges = [
-        Exchange(row.model, _variant(row, row.case or _case(row, cases, loaded)), row.reply, row.sample, row.first_reply)
+        Exchange(
+            row.model, _variant(row, row.case or _case(row, cases, loaded)), row.reply, row.sample, row.first_reply
+        )
         for row in _with_first_replies(rows)
     ]
     exchanges.sort(
