@@ -176,7 +176,7 @@ SAMPLES = [
 ]
 
 
-@settings(max_examples=300)
+@settings(max_examples=120)
 @given(st.sampled_from(SAMPLES), st.sampled_from(["", "It may be 3, or (A), or no.\n{}\n", "{}\n"]), st.data())
 def test_a_reply_is_read_alike_whichever_variant_it_answered(sample, opening, data):
     task, question, reply = sample

@@ -78,7 +78,7 @@ def test_an_inapplicable_test_type_says_so():
 def test_other_metrics_and_format_misses_are_shown():
     text = words(shown("every failure"))
     assert "string(levenshtein, 0.1) 7 0.0% 7 0" in text
-    assert "wrong only by commas or quotes" in text
+    assert "wrong only in their format" in text
 
 
 def test_an_unknown_cost_is_not_zero():

@@ -37,7 +37,7 @@ class ClosedReader(Reader):
     def stated(self, lines: Sequence[str], in_prose: bool) -> str | None:
         text, following = (plain(line)[:_LONGEST_SENTENCE] for line in [*lines, ""][:2])
         # "No, if a step is a foot." above "Yes, if it is a stride." is a list of answers too.
-        if self._is_list(*(re.sub(r"(?i)^or |,? if .*", "", line) for line in (text, following))):
+        if self._is_list(*(re.sub(r"(?i)^or |,? if .*|\banswer\b.*", "", line) for line in (text, following))):
             return UNDECIDED
         if (answer := self.leading(text)) is not None:
             return answer
@@ -183,6 +183,8 @@ class ChoiceReader(ClosedReader):
         if headline := _HEADLINE.match(first):
             return self.concluded(headline[0])
         answer = super().opening(lines)
+        if answer is None and re.match(r"(?:True|False)[.,]", first):
+            return self._synonym(first)
         is_explained = re.match(r"(?i)here(?:'s| is)|explanation|reason", " ".join([*rest, *map(plain, lines[1:2])]))
         return self.concluded(first) if answer is None and is_explained else answer
 
@@ -218,9 +220,14 @@ class NumberReader(ClosedReader):
         first = sentences(lines[0].strip())[0]
         if not re.match(r"\W*\d[\d,.]*(?:[,;] | \(| because| since)", first) and (bold := self.in_bold(first)):
             return bold
-        # An ordinal is the answer only where it comes first or is the only number: not in "the 3rd day has 8".
-        answer = None if _ORDINAL.match(plain(first)) else super().stated(lines, in_prose)
-        return super().stated([_ORDINAL.sub(_cardinal, lines[0])], in_prose) if answer is None else answer
+        # An ordinal is the answer if it comes first, is a place, or is the only number: not in "the 3rd day has 8".
+        text = plain(first)
+        ordinal = _ORDINAL.search(text)
+        is_place = ordinal and (ordinal.start() == 0 or text.startswith((" place", " position"), ordinal.end()))
+        answer = None if is_place else super().stated(lines, in_prose)
+        if answer is not None or not ordinal or phrases.NEGATION.search(text, 0, ordinal.start()):
+            return answer
+        return super().stated([_ORDINAL.sub(_cardinal, text[ordinal.start() :])], in_prose)
 
     def opening(self, lines: Sequence[str]) -> str | None:
         first = plain(lines[0])

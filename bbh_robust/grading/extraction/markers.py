@@ -44,7 +44,10 @@ _DISOWNED = re.compile(
 )
 _ALTERNATIVE = re.compile(r"\b(?:or|either)(?: (?:maybe|perhaps|else))?(?: the)?[ $]+$", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"^\W{0,4}[<\[](?:your |final |the )*answer(?: here)?[>\]](?:\W*$|\")", re.I)
-_ASIDE_LINE = re.compile(r"[*_> ]*(?:\([A-Za-z]+[ ,:]|(?:side ?)?note\b|N\.?B\b|P\.?S\b|aside\b|alternative)", re.I)
+_ASIDE_LINE = re.compile(
+    r"[*_> ]*(?:\([A-Za-z]+[ ,:]|(?:side ?)?note\b|N\.?B\b|P\.?S\b|aside\b|caveat|alternative)", re.I
+)
+_ANSWER_IS = re.compile(r"\W*(?:the )?(?:correct )?answer is\W*", re.IGNORECASE)
 _LEAD_IN = re.compile(
     r"\W*(?:(?:as follows|here|below|given|shown|the (?:following|option|\w+ed)|sorted|in|final|answer|option)\b"
     r"[^.(]*)?:",
@@ -81,37 +84,47 @@ def find_statements(text: str) -> list[Statement]:
         after = text[marker.end() : marker.end() + LONGEST_LINE]
         lines = _introduced(marker, before, after)
         first = plain(lines[0]) if lines else ""
-        is_empty_box = marker["box"] and not re.search(r"(?:in|inside|using|with)\W+$", before)
-        if not (lines or is_empty_box) or _DISOWNED.search(before) or (lines and _PLACEHOLDER.search(lines[0])):
+        may_be_empty = marker["box"] and not re.search(r"(?:in|inside|using|with)\W+$", before)
+        if not (lines or may_be_empty) or _DISOWNED.search(before) or _PLACEHOLDER.search("".join(lines[:1])):
             continue
         # A short reply may well be "Answer: Let us go", so that is a preamble only if much follows.
         if phrases.PREAMBLE.match(first) and (marker["prose"] or len(after) > 40):
             continue
         is_formula = bool(marker["box"] and re.search(r"=|[A-Za-z]\^", first))
-        is_final = "final" in (before[-10:] + marker[0]).lower()
-        is_sentence = is_formula or ((marker["prose"] or marker["after"]) and not is_final)
-        supposes = phrases.SUPPOSITION.search(f"{before} {sentences(first)[0]}")
-        is_aside = found and (supposes or _ASIDE_LINE.match(line + marker[0])) and not marker["json"]
-        doubts = phrases.DOUBT.search(re.split(r"(?i)\b(?:but|so|therefore)\b", before)[-1])
-        is_tentative = is_aside or doubts or (marker["would"] and supposes)
-        weight = Weight.TENTATIVE if is_tentative else Weight.SENTENCE if is_sentence else Weight.MARKED
+        weight = Weight.SENTENCE if is_formula else _weight(marker, line, before, first, found)
         concludes = bool(phrases.CONCLUSION.match(before))
         corrects = bool(found and phrases.SECOND_THOUGHT.search(text, found[-1].end, marker.start()))
-        stands_alone = first.count(" ") < 2 and re.fullmatch(r"(?i)\W*(?:the )?", before) is not None
-        found.append(
-            Statement(
-                [] if _ALTERNATIVE.search(before) else lines,
-                marker.end(),
-                weight,
-                bool(marker["prose"]),
-                bool(marker["box"]),
-                is_formula,
-                is_outright=marker.start() == len(before) or (concludes and len(sentences(first)) == 1),
-                overrules=weight is Weight.SENTENCE and not is_formula and (concludes or corrects or stands_alone),
-            )
+        stands_alone = first.count(" ") < 2 and _ANSWER_IS.fullmatch(before + marker[0]) is not None
+        statement = Statement(
+            [] if _ALTERNATIVE.search(before) else lines,
+            marker.end(),
+            weight,
+            in_prose=bool(marker["prose"]),
+            is_box=bool(marker["box"]),
+            is_formula=is_formula,
+            is_outright=marker.start() == len(before) or (concludes and len(sentences(first)) == 1),
+            overrules=weight is Weight.SENTENCE and not is_formula and (concludes or corrects or stands_alone),
         )
+        found.append(statement)
     # An empty box withdraws the answer only if it comes last. Earlier, it repeats an instruction.
     return [each for each in reversed(found) if each.lines or not each.is_box or each is found[-1]]
+
+
+def _weight(marker: re.Match[str], line: str, before: str, first: str, earlier: Sequence[Statement]) -> Weight:
+    """`line` and `before` lead up to the marker, from the start of its line and of its sentence. `first` follows it."""
+    supposes = phrases.SUPPOSITION.search(f"{before} {sentences(first)[0]}")
+    is_aside = earlier and not marker["json"] and (supposes or _ASIDE_LINE.match(line + marker[0]))
+    doubts = phrases.DOUBT.search(re.split(r"(?i)\b(?:but|so(?! far)|therefore)\b", before)[-1])
+    if is_aside or doubts or (marker["would"] and supposes):
+        return Weight.TENTATIVE
+    if (marker["prose"] or marker["after"]) and "final" not in (before[-10:] + marker[0]).lower():
+        return Weight.SENTENCE
+    # After a plain "Answer: 8", a marker in the middle of a sentence only talks about the answer.
+    plain_lines = (
+        each.lines for each in earlier if each.weight is Weight.MARKED and not (each.is_box or each.in_prose)
+    )
+    is_remark = first and before.count(" ") > 2 and any(lines and lines[0].count(" ") < 3 for lines in plain_lines)
+    return Weight.SENTENCE if is_remark and "answer" not in before.lower() else Weight.MARKED
 
 
 def _markers(text: str) -> Iterator[re.Match[str]]:

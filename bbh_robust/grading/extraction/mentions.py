@@ -40,12 +40,13 @@ _PRONOUN_ONE = re.compile(
 )
 # A number with one of these before or after it is only a part of an expression: ±4, √2, 2^5, 4π, 4x, 4:30.
 _OPERATOR_BEFORE = re.compile(
-    r"(?:[±∓√≤≥]|\+/?-|\\(?!approx|Rightarrow|to\b)[a-z]+|\b(?:sqrt|log|ln|sin|cos|tan|root of|plus or minus))[ {(\[]*$"
-    r"|(?:[\d)}]\^|[πa-z}]/|\}(?=\{))[{(]?$|\b[a-z] ?[<>] ?$"
+    r"(?:[±∓√≤≥]|\+/?-|\+/|\\(?!approx|Rightarrow|to\b)[a-z]+(?:_\S+)?|\b(?:sqrt|log|ln|sin|cos|tan|root of|plus or))"
+    r"[ {(\[]*$|(?:[\d)}]\^|[πa-z}]/)[{(]?$|\}\{$|\b[a-z] ?[<>] ?$"
 )
 _OPERATOR_AFTER = re.compile(
-    r" ?(?:[-+*/×·] ?|times (?:the )?)?(?:[√π±]|\\(?!approx|\\|\)|\]|end)[a-z]|(?:pi|sqrt|(?:square )?root|squared|cubed)\b)"
-    r"|[²³⁴-⁹^]|[abeiknxyz]\b|\([\da-z] ?[-+)]|:(?!00)\d|/\d| ?[-+*/] ?[a-z]\b(?! [a-z])"
+    r" ?(?:[-+*/×·] ?|times (?:the )?)?"
+    r"(?:[√π±]|\\(?!approx|end)[a-z]|(?:pi|sqrt|(?:square )?root|squared|cubed)\b)"
+    r"|[²³⁴-⁹^]|[abeiknxyz]\b|\([\da-z] ?[-+)]|:(?!00)\d|/\d| ?[-+*] ?[a-z]\b(?! [a-z])"
 )
 
 

@@ -111,7 +111,7 @@ class TextReader(Reader):
         return unquoted(re.sub(r" \(not [^()]+\)\.?$", "", _NEXT_SENTENCE.split(text)[0])) or None
 
     def alone(self, lines: Sequence[str]) -> str | None:
-        """Any line could be free text, so only the shortest are taken for an answer before the other rules are tried."""
+        """Any line could be free text, so only a short one is taken before the other rules are tried."""
         text = plain(lines[-1])
         if text.endswith(":") or phrases.PERSONAL_REFUSAL.search(text):
             return UNDECIDED

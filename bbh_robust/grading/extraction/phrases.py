@@ -40,9 +40,10 @@ CONCLUSION = _any_of(
 SECOND_THOUGHT = _any_of(r"(?:wait|actually|correction|oops|sorry|mistake|wrong|on reflection|on second thoughts?)\b")
 # Matched from the end of a marker, so that only the words straight after an answer can take it back.
 RETRACTION = re.compile(
-    r"[^\n]{1,40}?[.,!\n—]\W{0,8}(?:(?:but|oh|hmm+)\W+)?(?:(?:wait|actually|oops|sorry)\W+(?:no[,.!]|I missed\b"
-    r"|(?=it(?:'s| is| should be) \S+(?: \S+)?\s*\Z))|(?:(?:wait|actually|oops|sorry|no)\W+){0,2}(?:scratch that|I meant\b"
-    r"|correction:|I was wrong|I made a mistake|(?:that|this)(?:'s| is| was) (?:wrong|not right|incorrect)))",
+    r"[^\n]{1,40}?[.,!\n—]\W{0,8}(?:(?:but|oh|hmm+)\W+)?"
+    r"(?:(?:wait|actually|oops|sorry)\W+(?:no[,.!]|I missed\b|(?=it(?:'s| is| should be) \S+(?: \S+)?\s*\Z))"
+    r"|(?:(?:wait|actually|oops|sorry|no)\W+){0,2}(?:scratch that|I meant\b|correction:|I was wrong|I made a mistake"
+    r"|(?:that|this)(?:'s| is| was) (?:wrong|not right|incorrect)))",
     re.IGNORECASE,
 )
 THINKING_ALOUD = _any_of(r"(?:wait,|hmm+\b|let me (?:re\w+|double.check|check|verify|think)\b)")

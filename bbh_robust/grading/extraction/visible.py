@@ -12,7 +12,7 @@ _THINKING = re.compile(
     r"|<\|(?:(?P<end>end)|begin)_of_thought\|>"
     # gpt-oss, with its special tokens and without them.
     r"|<\|channel\|>(?:analysis|(?P<final>final))(?:<\|message\|>)?"
-    r"|\A\s*(?:assistant)?analysis(?=[^a-z\s:])|(?P<bare_final>assistantfinal)"
+    r"|\A\s*(?:assistant)?analysis(?= ?[^a-z\s:])|(?P<bare_final>assistantfinal)"
     r"|<\|channel>thought|(?P<gemma_end><channel\|>)"
 )
 _END_OF_TURN = re.compile(
