@@ -38,6 +38,7 @@ MISREADS = {
         ],
         "6": [
             *("The answer is 6th place.", "Answer: sixth", "Answer: She finished 6th.", "Answer: 6th out of 10"),
+            "Answer: He is in 6th place among 12 runners.",
             "The answer is that the 3rd day has 6.",
         ],
         "26": ["2 * 13 = 26.\n\nSo it gains #### 26 inches in 13 years.", "13 + 13. ####26", "#### $26\nIt took 2."],
@@ -54,6 +55,8 @@ MISREADS = {
             "Answer: 8\n\n(With the cat it is \\boxed{9}.)",
             "\\boxed{8}\n\nSome would say that the answer is 9.",
             "The answer is 8. The answer is 9 if the cat counts.",
+            "**Answer: 8**\n\n*Some sources give \\boxed{9}.*",
+            "Answer: 8\n\nCounting the cat as well, the final answer is 9.",
             "Answer: 8\n\nActually, 9 is tempting.",
             "Answer: 8\n\nThis uses $\\boxed{v = 3}$.",
             "Answer: 7\n\nWait, I skipped a fig, which means the answer is 8.",
