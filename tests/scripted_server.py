@@ -25,6 +25,10 @@ class Call:
 
 
 def completion(text, finish="stop", usage=(100, 10), **message):
+    return web.json_response(completion_body(text, finish, usage, **message))
+
+
+def completion_body(text, finish="stop", usage=(100, 10), **message):
     body = {
         "id": "1",
         "object": "chat.completion",
@@ -41,7 +45,7 @@ def completion(text, finish="stop", usage=(100, 10), **message):
     }
     if usage:
         body["usage"] = {"prompt_tokens": usage[0], "completion_tokens": usage[1], "total_tokens": sum(usage)}
-    return web.json_response(body)
+    return body
 
 
 def failure(status, message="it went wrong", code=None, headers=None):
@@ -97,5 +101,6 @@ class ScriptedServer:
             self.open -= 1
         if isinstance(outcome, str):
             self.answered.append(call.prompt)
-            return completion(outcome)
+            usage = (max(100, len(call.prompt) // 7), 10)  # Fewer would look as if the prompt had been cut.
+            return web.json_response(completion_body(outcome, usage=usage) | {"model": body.get("model")})
         return outcome

@@ -2,9 +2,16 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 CHARACTERS_A_TOKEN = 3.6  # On BBH's `cot` prompts, by GPT-4's tokenizer. Zero-shot ones have 3.9.
+
+
+class CostRange(NamedTuple):
+    least: float  # The prompt alone.
+    most: float  # With a reply that reaches the token limit.
 
 
 @dataclass
@@ -36,21 +43,24 @@ class Admission:
         self._queue = asyncio.Lock()
         budget.admissions.append(self)
 
-    async def enter(self, least_cost: float, most_cost: float) -> bool:
-        """Waits until the request may be sent. Returns False if the money will not cover it."""
+    async def enter(self, cost_range: Callable[[], CostRange]) -> CostRange | None:
+        """Waits until the request may be sent, and gives what it may cost. Returns None if the money will not cover it.
+
+        The cost is worked out anew after each wait, since a reply may show meanwhile that the model needs more room.
+        """
         async with self._queue:
-            while self.open >= int(self._window) or self._must_wait_for_money(most_cost):
+            if self._interval:
+                await asyncio.sleep(self._next_start - time.monotonic())
+            while self.open >= int(self._window) or self._must_wait_for_money((costs := cost_range()).most):
                 self._budget.vacancy.clear()
                 await self._budget.vacancy.wait()
             # Near the limit, requests go one at a time, until the most expensive reply so far would no longer fit.
-            if not self._budget.covers(max(least_cost, self._highest_cost or 0)):
-                return False
-            if self._interval:
-                await asyncio.sleep(self._next_start - time.monotonic())
-                self._next_start = time.monotonic() + self._interval
+            if not self._budget.covers(max(costs.least, self._highest_cost or 0)):
+                return None
+            self._next_start = time.monotonic() + self._interval
             self.open += 1
-            self._promised += most_cost
-            return True
+            self._promised += costs.most
+            return costs
 
     def leave(self, most_cost: float, paid: float | None) -> None:
         """`paid` is None if the attempt failed."""
@@ -62,8 +72,11 @@ class Admission:
             self._window = min(self.concurrency, self._window + 1 / self._window)
         self._budget.vacancy.set()
 
-    def charge_failed_attempt(self, least_cost: float) -> None:
-        self._budget.spent += max(least_cost, self._highest_cost or 0)
+    def charge_failed_attempt(self, most_cost: float, known_cost: float | None) -> float:
+        """Unless the server said what the attempt took, it is charged the most that it can have cost."""
+        cost = max(most_cost, self._highest_cost or 0) if known_cost is None else known_cost
+        self._budget.spent += cost
+        return cost
 
     def slow_down(self, sent_at: float) -> None:
         """Halves the concurrency, once for each burst of refusals. Every success widens it a little again."""

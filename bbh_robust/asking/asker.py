@@ -10,11 +10,13 @@ from contextlib import nullcontext
 from functools import lru_cache
 from uuid import uuid4
 
-from bbh_robust.asking.admission import CHARACTERS_A_TOKEN, Admission
+from bbh_robust.asking.admission import CHARACTERS_A_TOKEN, Admission, CostRange
 from bbh_robust.asking.backends.contract import (
     Backend,
     FatalError,
+    LoadingError,
     ModelError,
+    MoreRoomError,
     PromptError,
     PromptTooLongError,
     RateLimitError,
@@ -56,14 +58,17 @@ class Asker:
 
     def plan(self, size: int, request_at: Callable[[int], Request], meter: Meter, planned: set[bytes]) -> Job:
         """`planned` holds the requests that other jobs will send. This job leaves those out, and adds its own."""
-        keys = [self.key(request_at(position)) for position in range(size)]
+        keys, lengths = [], []
+        for request in map(request_at, range(size)):
+            keys.append(self.key(request))
+            lengths.append(len(request.prompt))
         first: dict[bytes, int] = {}
         for position, key in enumerate(keys):
             first.setdefault(key, position)
         unanswered = [key for key in first if not self._store.has(key)]
         missing = deque(first[key] for key in unanswered if key not in planned)
         planned.update(unanswered)
-        return Job(request_at, keys, missing, len(first) - len(unanswered), meter)
+        return Job(request_at, keys, lengths, missing, len(first) - len(unanswered), meter)
 
     def retire_unusable(self, requests: Iterable[Request], usable: Callable[[Reply], bool], meter: Meter) -> None:
         """Retires the replies that an earlier run could not use, so that this run asks again, once."""
@@ -102,9 +107,9 @@ class Asker:
             try:
                 async with dealer.turn(job) if dealer else nullcontext():
                     # Another run may have answered it since the plan was made.
-                    admitted = not self._store.has(key) and await self._admit(request)
-                if admitted:
-                    await self._settle(job, key, request)
+                    costs = None if self._store.has(key) else await self._admit(request)
+                if costs:
+                    await self._settle(job, key, request, costs)
             except FatalError as error:
                 self._halt.set(Cause.FAULT, f"{self._title}: {error}")
             except StorageError as error:
@@ -112,10 +117,10 @@ class Asker:
             if not self._halt.cause:
                 advance()
 
-    async def _settle(self, job: Job, key: bytes, request: Request) -> None:
+    async def _settle(self, job: Job, key: bytes, request: Request, costs: CostRange) -> None:
         """Gets a reply to an admitted request and stores it, or notes why there is none."""
         try:
-            reply = await self._persist(request)
+            reply = await self._persist(request, costs, job.meter)
         except FatalError:
             raise
         except Exception as error:
@@ -138,30 +143,32 @@ class Asker:
                 job.answered = True
                 self.retire_old(job)
 
-    async def _persist(self, request: Request) -> Reply | None:
+    async def _persist(self, request: Request, costs: CostRange | None, meter: Meter) -> Reply | None:
         """Tries for as long as it can succeed. Returns None if the run stops first."""
         attempt = faults = limits = 0
-        while attempt == 0 or await self._admit(request):
+        while costs:
             try:
-                return await self._attempt(request)
+                return await self._attempt(request, costs, meter)
+            except MoreRoomError:
+                pass
             except TransientError as error:
                 patience = self.health.attempt_failed(error)
                 limits += isinstance(error, RateLimitError)
-                faults += not isinstance(error, RateLimitError | UnreachableError)
+                faults += not isinstance(error, RateLimitError | UnreachableError | LoadingError)
                 if faults > self.model.retries or limits > RATE_LIMITED_ATTEMPTS:
                     raise
                 await asyncio.sleep(min(backoff(attempt, error.retry_after), patience))
                 attempt += 1
+            costs = await self._admit(request)
         return None
 
-    async def _admit(self, request: Request) -> bool:
-        admitted = await self._admission.enter(*self._cost_range(request))
-        if not admitted:
+    async def _admit(self, request: Request) -> CostRange | None:
+        costs = await self._admission.enter(lambda: self._cost_range(request))
+        if not costs:
             self._halt.set(Cause.BUDGET, "Stopped at --max-cost.")
-        return admitted
+        return costs
 
-    async def _attempt(self, request: Request) -> Reply | None:
-        least, most = self._cost_range(request)
+    async def _attempt(self, request: Request, costs: CostRange, meter: Meter) -> Reply | None:
         started, paid, price = time.monotonic(), None, self.backend.price
         try:
             if self._halt.cause:
@@ -170,26 +177,28 @@ class Asker:
             self.health.succeeded()
             paid = self._priced(reply).cost
             if paid is None:  # The server does not say, so the budget goes by the length of the text.
-                paid = least + (price.of(0, len(reply.text) / CHARACTERS_A_TOKEN) if price else 0)
+                by_length = costs.least + (price.of(0, len(reply.text) / CHARACTERS_A_TOKEN) if price else 0)
+                paid = costs.most if reply.truncated else by_length
             return reply if reply.latency else reply._replace(latency=time.monotonic() - started)
         except ModelError as error:
             if isinstance(error, RateLimitError):
                 self._admission.slow_down(started)
             if error.billed:
-                self._admission.charge_failed_attempt(least)
+                known_cost = self._priced(error.usage).cost if error.usage else None
+                meter.failed_cost += self._admission.charge_failed_attempt(costs.most, known_cost)
             raise
         finally:
-            self._admission.leave(most, paid)
+            self._admission.leave(costs.most, paid)
 
-    def _cost_range(self, request: Request) -> tuple[float, float]:
+    def _cost_range(self, request: Request) -> CostRange:
         if not (price := self.backend.price):
-            return 0.0, 0.0
+            return CostRange(0.0, 0.0)
         tokens = len(request.as_text()) / CHARACTERS_A_TOKEN
-        return price.of(tokens, 0), price.of(2 * tokens, self.backend.most_tokens(request))
+        return CostRange(price.of(tokens, 0), price.of(2 * tokens, self.backend.most_tokens(request)))
 
     def _priced(self, reply: Reply) -> Reply:
         price = self.backend.price
-        if reply.cost is not None or price is None or reply.prompt_tokens is None:
+        if reply.cost or price is None or reply.prompt_tokens is None:
             return reply
         return reply._replace(cost=price.of(reply.prompt_tokens, reply.completion_tokens or 0))
 

@@ -3,13 +3,20 @@
 import time
 from random import random
 
-from bbh_robust.asking.backends.contract import FatalError, RateLimitError, TransientError, UnreachableError
+from bbh_robust.asking.backends.contract import (
+    FatalError,
+    LoadingError,
+    RateLimitError,
+    TransientError,
+    UnreachableError,
+)
 
 FIRST_WAIT = 0.25  # Seconds, doubled at each attempt.
 LONGEST_WAIT = 8.0
 PATIENCE_AT_START = 2.0  # Seconds of failing to connect: the address is probably wrong.
 PATIENCE_IN_OUTAGE = 10.0
 PATIENCE_WITH_LIMITS = 90.0  # Longer than the minute over which limits are counted.
+PATIENCE_WHILE_LOADING = 600.0
 RATE_LIMITED_ATTEMPTS = 20
 _SUSPICIOUS_STREAK = 6  # More than a case and its four usual variants.
 
@@ -46,6 +53,8 @@ class Health:
             return left
         if isinstance(error, RateLimitError) and lasted > PATIENCE_WITH_LIMITS:
             raise FatalError(f"nothing but rate limits for {lasted:.0f} s ({error}). Check the quota, or set --rpm.")
+        if isinstance(error, LoadingError) and lasted > PATIENCE_WHILE_LOADING:
+            raise FatalError(f"the server has been loading it for {lasted:.0f} s ({error}). Check the server's log.")
         return float("inf")
 
     def prompt_failed(self, error: Exception) -> None:

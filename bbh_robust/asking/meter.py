@@ -3,6 +3,7 @@
 import json
 from typing import Any, Literal
 
+from bbh_robust.asking.prompt_sizes import PromptSizes
 from bbh_robust.core.provenance import Usage
 from bbh_robust.core.records import Reply
 
@@ -10,6 +11,8 @@ from bbh_robust.core.records import Reply
 class Meter:
     def __init__(self) -> None:
         self.paid: set[bytes] = set()  # The keys of the replies that this run paid for.
+        self.failed_cost = 0.0  # What attempts that brought no reply may have cost.
+        self.prompt_sizes = PromptSizes()
         self._counted: set[bytes] = set()
         self._replies = self._from_store = 0
         self._totals: dict[str, Any] = {"prompt_tokens": 0, "completion_tokens": 0, "cost": 0.0, "spent": 0.0}
@@ -38,7 +41,9 @@ class Meter:
             self.count(key, reply)
 
     def usage(self, model: str, role: Literal["model", "judge"] = "model") -> Usage:
-        totals = self._totals if self._replies else {}
+        totals = dict(self._totals) if self._replies or self.failed_cost else {}
+        if totals.get("spent") is not None:
+            totals |= {"spent": totals["spent"] + self.failed_cost, "failed_cost": self.failed_cost}
         return Usage(model, role, self._replies, self._from_store, **totals, **latency_quantiles(self._latencies))
 
     def decoding(self) -> dict[str, Any]:

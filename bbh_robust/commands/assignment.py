@@ -72,6 +72,8 @@ class Assignment:
             position = next(positions)
             key = self.job.keys[position]
             reply, first_reply = self.asker.reply(key), None
+            if reply and reply.prompt_tokens:
+                self.job.meter.prompt_sizes.add(self.job.lengths[position], reply.prompt_tokens)
             # There is no second turn if the first failed or was empty. Its reply then stands.
             if reply and variant.follow_up is not None and (said := self._said(position)):
                 self.job.meter.count_once(key, reply)

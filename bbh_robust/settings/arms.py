@@ -64,7 +64,7 @@ def _with_shared_options(model: Model, entry: ArmEntry, settings: Settings) -> M
     shared = applicable(settings.given(ModelOptions.model_fields), model)
     if model.api_base not in (None, settings.api_base):
         shared.pop("api_key_env", None)  # That key was named for another address.
-    if settings.samples > 1:
+    if settings.samples > 1 and not model.needs_its_own_temperature:
         shared.setdefault("temperature", SAMPLING_TEMPERATURE)
     return model.replace(**shared | model.given() | {"params": settings.params | model.params})
 

@@ -20,6 +20,8 @@ class Backend(Protocol):
     identity: Mapping[str, Any] | None  # Who answers: endpoint, model, weights. With None, replies are not kept.
     price: Price | None
     concurrency: int  # How many requests to have open at once, unless the user says.
+    served_names: Collection[str] = ()  # What its replies have called the model that gave them.
+    notices: Collection[str] = ()  # Sentences about settings that it had to change.
     options: Collection[str]  # The fields of Model that it acts on, beside those that the engine does.
 
     def check(self) -> None:
@@ -43,13 +45,25 @@ class Backend(Protocol):
 
 
 class ModelError(Exception):
-    """The message is safe to show and to save. `billed` says that the provider may have charged all the same."""
+    """The message is safe to show and to save.
 
-    def __init__(self, message: str, *, body: str = "", retry_after: float | None = None, billed: bool = False) -> None:
+    `billed` says that the provider may have charged all the same, and `usage` holds the tokens and cost if it told us.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        body: str = "",
+        retry_after: float | None = None,
+        billed: bool = False,
+        usage: Reply | None = None,
+    ) -> None:
         super().__init__(message)
         self.body = body  # All that the server said, which may hold a key.
         self.retry_after = retry_after
-        self.billed = billed
+        self.billed = billed or usage is not None
+        self.usage = usage
 
 
 class PromptError(ModelError):
@@ -58,6 +72,14 @@ class PromptError(ModelError):
 
 class PromptTooLongError(PromptError):
     """The prompt does not fit the context. Many of these in a row do not mean that the model is broken."""
+
+
+class OutputLimitError(PromptError):
+    """The reply reached the token limit, and the server gave an error in its place."""
+
+
+class MoreRoomError(ModelError):
+    """The request must go again with room for a longer reply, which the budget has to allow first. It is no fault."""
 
 
 class TransientError(ModelError):
@@ -70,6 +92,10 @@ class RateLimitError(TransientError):
 
 class UnreachableError(TransientError):
     pass
+
+
+class LoadingError(TransientError):
+    """The server is up, and is still loading the model."""
 
 
 class FatalError(ModelError):

@@ -1,18 +1,19 @@
 """An OpenAI-compatible server, spoken to directly: litellm would cost dozens of times the CPU."""
 
 import json
+import ssl
 from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from yarl import URL
 
 from bbh_robust.asking.backends.contract import TransientError, UnreachableError
 from bbh_robust.asking.backends.http_errors import brief, classify
+from bbh_robust.asking.backends.network import proxy_for, trusted_authorities, untrusted_certificate
 from bbh_robust.asking.backends.remote import RemoteBackend
-from bbh_robust.asking.backends.secrets import read_key
+from bbh_robust.asking.backends.secrets import read_key, read_keys_in
 from bbh_robust.settings.model import Model
 
 _CONNECT_SECONDS = 5
@@ -23,19 +24,23 @@ class OpenAICompatible(RemoteBackend):
 
     def __init__(self, model: Model, api_base: str) -> None:
         super().__init__(model)
+        read_keys_in(api_base)
         given = URL(api_base)
         root = given.path.rstrip("/").removesuffix("/completions").removesuffix("/chat")
         self._models_url = given.with_path(f"{root}/models").with_query(given.query)
         path = "completions" if model.completions else "chat/completions"
         self._url = given.with_path(f"{root}/{path}").with_query(given.query)
         self._headers = {"Content-Type": "application/json"}
-        self._proxy = _proxy_for(given)
+        self._proxy: str | None = None
+        self._authorities: ssl.SSLContext | None = None
         self._session: aiohttp.ClientSession | None = None
         self.identity = {"endpoint": str(self._url), "model": model.name}
 
     def check(self) -> None:
         if self.model.api_key_env:
             self._headers["Authorization"] = f"Bearer {read_key(self.model.api_key_env)}"
+        self._proxy = proxy_for(self._url)
+        self._authorities = trusted_authorities() if self._url.scheme == "https" else None
         super().check()
 
     async def send(self, body: dict[str, Any]) -> Any:
@@ -44,7 +49,9 @@ class OpenAICompatible(RemoteBackend):
             # A redirect could carry the prompt and the key to an address that the user never named.
             async with self._client().post(self._url, data=data, proxy=self._proxy, allow_redirects=False) as response:
                 raw = await response.read()
-        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
+        except aiohttp.ClientConnectorCertificateError as error:
+            raise untrusted_certificate(self._url.origin(), str(error.certificate_error)) from None
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError) as error:
             raise UnreachableError(f"cannot reach {self._url.origin()}: {brief(str(error))}") from None
         except TimeoutError:
             raise TransientError(f"no reply within {self.model.timeout:g} s (--timeout)", billed=True) from None
@@ -74,16 +81,9 @@ class OpenAICompatible(RemoteBackend):
     def _client(self) -> aiohttp.ClientSession:
         if self._session is None:
             self._session = aiohttp.ClientSession(
-                connector=aiohttp.TCPConnector(limit=0),
+                connector=aiohttp.TCPConnector(limit=0, ssl=self._authorities or True),
                 headers=self._headers,
                 timeout=aiohttp.ClientTimeout(total=self.model.timeout, sock_connect=_CONNECT_SECONDS),
                 cookie_jar=aiohttp.DummyCookieJar(),
             )
         return self._session
-
-
-def _proxy_for(url: URL) -> str | None:
-    """Look the proxy up once. aiohttp's `trust_env` would do so for every request, and send what .netrc holds."""
-    if url.host in ("localhost", "127.0.0.1", "::1") or proxy_bypass(url.host or ""):
-        return None
-    return getproxies().get(url.scheme)

@@ -1,21 +1,30 @@
 """Any provider that litellm knows."""
 
+import json
 import os
 import re
 from contextlib import aclosing, suppress
 from typing import Any
+from urllib.request import getproxies, proxy_bypass
 
+from yarl import URL
+
+from bbh_robust.asking.backends.completion import unlisted_tokens
 from bbh_robust.asking.backends.contract import ModelError, Price, PromptError, TransientError, UnreachableError
-from bbh_robust.asking.backends.http_errors import brief, classify
+from bbh_robust.asking.backends.http_errors import brief, classify, classify_in_body
 from bbh_robust.asking.backends.litellm_import import find_route, import_litellm
+from bbh_robust.asking.backends.network import bundle_path, goes_past_the_proxy, untrusted_certificate
 from bbh_robust.asking.backends.openai_compatible import OpenAICompatible
 from bbh_robust.asking.backends.remote import THINKING, RemoteBackend
-from bbh_robust.asking.backends.secrets import read_key
+from bbh_robust.asking.backends.secrets import read_key, read_keys_in
 from bbh_robust.core.errors import UsageError
+from bbh_robust.core.records import Request
 from bbh_robust.settings.model import Model
 
 _VARIABLE_PREFIXES = {"text-completion-openai": "openai", "ollama_chat": "ollama", "azure_text": "azure"}
 _OTHER_CREDENTIALS = ("AZURE_AD_TOKEN", "AZURE_CLIENT_ID", "AZURE_OPENAI_API_KEY")
+_ALLOWED = "allowed_openai_params"  # Settings that litellm passes on without asking whether the model takes them.
+_SERVE_CLAUDE = ("anthropic", "bedrock", "vertex_ai", "azure_ai", "openrouter")
 _NO_CONNECTION = re.compile(r"ConnectError|ConnectTimeout|ClientConnector|ConnectionRefused")
 
 
@@ -33,6 +42,7 @@ class Provider(RemoteBackend):
         self._name, self._bare_name, self._provider, self._found_key = route
         self._connection: dict[str, Any] = {"api_base": model.provider_base} if model.provider_base else {}
         self._address = model.provider_base or _address_in_environment(self._provider)
+        read_keys_in(self._address or "")
         self.identity = {
             "provider": self._provider,
             "endpoint": self._address,
@@ -41,6 +51,9 @@ class Provider(RemoteBackend):
         }
         self._listed_price = self.price is None
         self.price = self.price or self._look_up_price()
+        # litellm refuses a reasoning effort for a model that it does not know, such as a deployment on Azure.
+        if model.reasoning_effort and self._look_up_price() is None and _ALLOWED not in model.params:
+            self._connection[_ALLOWED] = ["reasoning_effort"]
         self.concessions |= self._known_concessions()
 
     def check(self) -> None:
@@ -50,23 +63,36 @@ class Provider(RemoteBackend):
             self._connection["api_key"] = "none"  # Else litellm sends OPENAI_API_KEY to that address.
         elif missing := self._missing_keys():
             raise UsageError(f"{self.model.name} needs a key. Set {' or '.join(missing)}, or use --api-key-env.")
+        self._litellm.ssl_verify = bundle_path() or True
+        if self._address and goes_past_the_proxy(address := URL(self._address)) and getproxies().keys() - {"no"}:
+            _exempt_from_proxies(address.host or "")
         super().check()
 
     async def send(self, body: dict[str, Any]) -> Any:
         call = self._litellm.atext_completion if self.model.completions else self._litellm.acompletion
+        log: dict[str, Any] = {}  # litellm tells its logger what the server really said.
         try:
             # Retrying is the engine's job; the SDK's own would multiply it.
-            response = await call(
-                model=self._name, **body, **self._connection, timeout=self.model.timeout, max_retries=0
-            )
+            settings = {"timeout": self.model.timeout, "max_retries": 0, "logger_fn": log.update}
+            response = await call(model=self._name, **body, **self._connection, **settings)
         except Exception as error:
-            raise self._classify(error) from None
-        completion = response.model_dump(warnings=False)
-        for choice in completion.get("choices") or ():
-            _restore_native_fields(choice)
-        if self._listed_price and completion.get("usage") and (cost := response_cost(response)):
-            completion["usage"]["cost"] = cost
+            raise self._classify(error, _original_body(log)) from None
+        completion, original = response.model_dump(warnings=False), _original_body(log)
+        _restore_native_fields(completion, original)
+        usage = completion.get("usage")
+        # litellm's cost knows of cached tokens, but not of thinking that only the total includes.
+        if self._listed_price and usage and usage.get("cost") is None and not unlisted_tokens(usage):
+            usage["cost"] = response_cost(response)
         return completion
+
+    def _messages(self, request: Request) -> list[dict[str, Any]]:
+        """Claude caches a shared prefix only if it is marked. Other providers find it by themselves."""
+        *earlier, last = super()._messages(request)
+        prefix, question = request.prompt[: request.shared_prefix], request.prompt[request.shared_prefix :]
+        if prefix and question and "claude" in self._bare_name.lower() and self._provider in _SERVE_CLAUDE:
+            marked = {"type": "text", "text": prefix, "cache_control": {"type": "ephemeral"}}
+            last = last | {"content": [marked, {"type": "text", "text": question}]}
+        return [*earlier, last]
 
     async def offered_names(self) -> list[str]:
         if not self._address:
@@ -106,33 +132,42 @@ class Provider(RemoteBackend):
             "stop": ["."],
             "reasoning_effort": self.model.reasoning_effort,
         }
+        allowed = self.model.params.get(_ALLOWED) or self._connection.get(_ALLOWED)
         for setting, value in probes.items():
             try:
                 self._litellm.utils.get_optional_params(
-                    model=self._bare_name, custom_llm_provider=self._provider, **{setting: value}
+                    model=self._bare_name, custom_llm_provider=self._provider, **{setting: value, _ALLOWED: allowed}
                 )
             except (self._litellm.BadRequestError, ValueError):
                 refused.add(setting)
         if "reasoning_effort" in refused:
             raise UsageError(
-                f"{self.model.name} takes no reasoning effort '{self.model.reasoning_effort}'. Leave it out."
+                f"by litellm's table, {self.model.name} takes no reasoning effort '{self.model.reasoning_effort}'. "
+                f"""Leave it out, or send it all the same with --params '{_ALLOWED}=["reasoning_effort"]'."""
             )
         return refused
 
-    def _classify(self, error: Exception) -> ModelError:
+    def _classify(self, error: Exception, original: dict[str, Any]) -> ModelError:
         """Classify an error by its status code, since the error classes differ from one provider to the next."""
-        status = getattr(error, "status_code", None)
+        status, causes = getattr(error, "status_code", None), _causes(error)
         text = re.sub(r"^(?:(?:litellm\.)?\w+(?:Error|Exception)(?::| -) )+", "", str(error))
-        if _NO_CONNECTION.search(_causes(error)):
-            return UnreachableError(f"cannot reach {brief(self._address or self._provider)}: {brief(text)}")
+        address = self._address or self._provider
+        if "Certificate" in causes or "CertVerification" in causes:
+            return untrusted_certificate(address, "it could not be verified")
+        if _NO_CONNECTION.search(causes):
+            return UnreachableError(f"cannot reach {brief(address)}: {brief(text)}")
+        has_error_status = "HTTPStatusError" in causes
+        if original and not has_error_status:
+            return classify_in_body(original, f"the body is no completion: {brief(str(original))}")
         if not isinstance(status, int):
             return PromptError(f"litellm failed: {brief(repr(error))}")
-        if status < 300 or "JSONDecodeError" in _causes(error):
-            return TransientError(f"the body is no completion: {brief(text)}", billed=True)
+        if status < 300 or (status >= 500 and not has_error_status) or "JSONDecodeError" in causes:
+            return TransientError(f"the reply did not arrive whole: {brief(text)}", billed=True)
         headers = getattr(error, "litellm_response_headers", None) or {}
         body = getattr(error, "body", None)
         code = f" [{body['code']}]" if isinstance(body, dict) and body.get("code") else ""
-        return classify(status, text + code, {name.lower(): value for name, value in headers.items()})
+        described = json.dumps({"message": text + code, "body": body}, default=str, ensure_ascii=False)
+        return classify(status, described, {name.lower(): value for name, value in headers.items()})
 
 
 def response_cost(response: Any) -> float | None:
@@ -154,12 +189,31 @@ def _address_in_environment(provider: str) -> str | None:
     return next(filter(None, (os.environ.get(f"{prefix}_{ending}") for ending in endings)), None)
 
 
-def _restore_native_fields(choice: dict[str, Any]) -> None:
-    native_finish = (choice.get("provider_specific_fields") or {}).get("native_finish_reason")
-    if native_finish in ("abort", "error"):
-        choice["finish_reason"] = native_finish
-    if message := choice.get("message"):
-        message["refusal"] = message.get("refusal") or (message.get("provider_specific_fields") or {}).get("refusal")
+def _exempt_from_proxies(host: str) -> None:
+    """litellm reads only the environment, and there it neither spares loopback nor understands host:port."""
+    if not proxy_bypass(host):
+        os.environ["no_proxy"] = ",".join(filter(None, [getproxies().get("no"), host]))
+
+
+def _original_body(log: dict[str, Any]) -> dict[str, Any]:
+    """The body as the server sent it, or nothing if it was no JSON object."""
+    body = log.get("original_response")
+    with suppress(ValueError, RecursionError):
+        body = json.loads(body) if isinstance(body, str) else body
+    return body if isinstance(body, dict) else {}
+
+
+def _restore_native_fields(completion: dict[str, Any], original: dict[str, Any]) -> None:
+    """litellm calls every finish reason that it does not know, or that is missing, 'stop'."""
+    completion["model"] = original.get("model") or original.get("modelVersion")
+    for choice in completion.get("choices") or ():
+        if choice.get("finish_reason") == "stop":
+            choice["finish_reason"] = (choice.get("provider_specific_fields") or {}).get("native_finish_reason", "stop")
+        with suppress(LookupError, TypeError, AttributeError):  # Not every provider answers in OpenAI's shape.
+            choice.update({name: original["choices"][0].get(name) for name in ("finish_reason", "error")})
+        if message := choice.get("message"):
+            own_fields = message.get("provider_specific_fields") or {}
+            message["refusal"] = message.get("refusal") or own_fields.get("refusal")
 
 
 def _causes(error: BaseException | None) -> str:

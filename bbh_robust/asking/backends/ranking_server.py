@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from bbh_robust.asking.backends import top_tokens
-from bbh_robust.asking.backends.contract import FatalError, PromptError, PromptTooLongError
+from bbh_robust.asking.backends.contract import FatalError, ModelError, PromptError, PromptTooLongError
 from bbh_robust.asking.backends.http_errors import brief
 from bbh_robust.asking.backends.likelihood import before_an_answer, ranked_reply
 from bbh_robust.asking.backends.openai_compatible import OpenAICompatible
@@ -59,8 +59,8 @@ class RankingServer(OpenAICompatible):
             likelihoods = top_tokens.at_the_start(second[1], answers, opened=True)
         likelihoods = likelihoods or top_tokens.wherever_named(steps, answers)
         if not likelihoods:
-            began = brief(repr(first.text))
-            raise PromptError(f"no answer is among the likeliest first tokens. The reply began {began}", billed=True)
+            began, paid = brief(repr(first.text)), first._replace(**_totals(calls))
+            raise PromptError(f"no answer is among the likeliest first tokens. The reply began {began}", usage=paid)
         return ranked_reply(answers, likelihoods)._replace(sent=first.sent, **_totals(calls))
 
     async def _begin_for_it(self, request: Request) -> tuple[Reply, list[top_tokens.Step]] | None:
@@ -75,6 +75,9 @@ class RankingServer(OpenAICompatible):
         except PromptError:
             self._continues_replies = False
             return None
+        except ModelError as error:
+            error.billed, error.usage = True, None  # The first call was paid for, and will be made again.
+            raise
 
     async def _first_steps(self, request: Request, question: dict[str, Any]) -> tuple[Reply, list[top_tokens.Step]]:
         try:
@@ -83,7 +86,7 @@ class RankingServer(OpenAICompatible):
             if _ABOUT_LOGPROBS.search(error.body):
                 raise FatalError(_NO_LOGPROBS.format(f" ({error})")) from None
             raise
-        reply = self._read(completion, sent)
+        reply = self._read(request, completion, sent)
         steps = top_tokens.read_steps(completion["choices"][0].get("logprobs"))
         self._has_listed |= bool(steps)
         if reply.text and not self._has_listed:  # An empty reply has no tokens to list.

@@ -1,4 +1,4 @@
-"""What the two HTTP paths share: the settings to send, and how a completion is read."""
+"""What the two HTTP paths share: the settings to send, and how they give way to a model that refuses them."""
 
 import json
 import re
@@ -7,26 +7,29 @@ from collections.abc import Collection, Mapping
 from functools import lru_cache
 from typing import Any
 
+from bbh_robust.asking.backends.completion import read_completion, unlisted_tokens
 from bbh_robust.asking.backends.contract import (
     Backend,
     FatalError,
+    MoreRoomError,
+    OutputLimitError,
     Price,
     PromptError,
-    TransientError,
     UnknownModelError,
 )
 from bbh_robust.asking.backends.http_errors import brief
-from bbh_robust.asking.backends.secrets import known_secrets
+from bbh_robust.asking.backends.secrets import ReplyRedactor
 from bbh_robust.core.records import Reply, Request
 from bbh_robust.settings.model import Model
 
 _CHAT_ROOM = 4096  # Chat models explain even when told not to, and room that is not used costs nothing.
 _THINKING_ROOM = 16384
-_AMOUNTS = ("prompt_tokens", "completion_tokens", "cost")
+_WITHOUT_A_LIMIT = 131072  # The longest reply that the large providers allow.
 _THINKING_MARKS = (("<think>", "</think>"), ("[THINK]", "[/THINK]"), ("<|channel>thought", "<channel|>"))
 _REFUSED = re.compile(
     r"unsupported|not support|deprecated|only|not allowed|not permitted|unrecogni[sz]ed|unknown", re.I
 )
+_NOT_TOGETHER = re.compile(r"both|only one|together|at the same time|either", re.I)
 
 # Concessions: what a model that refuses our usual settings can be granted. Any other is the name of a setting to drop.
 THINKING = "thinking"
@@ -41,57 +44,78 @@ class RemoteBackend(Backend, ABC):
     def __init__(self, model: Model) -> None:
         self.model = model
         self.price = Price(*model.price) if model.price else None
-        self.concessions = frozenset({THINKING} if model.reasoning_effort else ())
-        self._secrets: list[str] = []
+        thinks = model.reasoning_effort or (model.is_named_as_thinker and not model.completions)
+        self.concessions = frozenset({THINKING} if thinks else ())
+        self.served_names: set[str] = set()
+        self.notices: set[str] = set()
+        self._on_trial: dict[Request, frozenset[str]] = {}  # Concessions that wait for the budget to allow them.
+        self._thinks_past_the_limit = False
+        self._redact = ReplyRedactor()
         self._to_send = lru_cache(maxsize=None)(self._settings_to_send)
 
     def check(self) -> None:
-        self._secrets = [secret for secret in known_secrets() if len(secret) >= 12]  # Shorter ones may be words.
+        self._redact = ReplyRedactor()  # By now the key has been read.
 
     def decoding(self, request: Request) -> Mapping[str, Any]:
         model = self.model
         room = request.max_tokens if model.completions else max(request.max_tokens, _CHAT_ROOM)
         wanted = {
             "max_tokens": model.max_tokens or room,
-            "temperature": model.temperature or 0,
+            "temperature": model.temperature if model.needs_its_own_temperature else model.temperature or 0,
             "stop": list(request.stop) if model.completions and request.stop else None,
             "reasoning_effort": model.reasoning_effort,
             "system": request.system,
             **model.params,
         }
+        if type(seed := wanted.get("seed")) is int and seed >= 0:  # With one seed, all samples would be alike.
+            wanted["seed"] = seed + request.sample
         return {name: value for name, value in wanted.items() if value is not None}
 
     def most_tokens(self, request: Request) -> int:
-        settings, _ = self._to_send(request.settings, self.concessions)
-        return int(settings.get("max_tokens") or settings.get(_RENAMED_LIMIT) or _THINKING_ROOM)
+        settings, _ = self._to_send(request.settings, self._concessions_for(request))
+        return _limit_in(settings) + (_THINKING_ROOM if self._thinks_past_the_limit else 0)
 
     async def ask(self, request: Request) -> Reply:
-        question = {"prompt": request.as_text()} if self.model.completions else {"messages": request.as_messages()}
-        reply = self._read(*await self._complete(request, question))
-        if not self.model.completions or "stop" in self.model.params or not _stopped_while_thinking(request, reply):
-            return reply
-        # Grading sets aside whatever follows the answer, so the stop string only saves tokens.
-        self.concessions |= {"stop"}
-        whole = self._read(*await self._complete(request, question))
-        paid = {name: (getattr(reply, name), getattr(whole, name)) for name in _AMOUNTS}
-        return whole._replace(**{name: None if None in both else sum(both) for name, both in paid.items()})
+        question = {"prompt": request.as_text()} if self.model.completions else {"messages": self._messages(request)}
+        reply = self._read(request, *await self._complete(request, question))
+        if self.model.completions and "stop" not in self.model.params and _stopped_while_thinking(request, reply):
+            self.concessions |= {"stop"}  # Grading sets aside whatever follows the answer, so it only saves tokens.
+            raise MoreRoomError("the stop string ended the model's thinking", usage=reply)
+        if reply.truncated:
+            limit, settings_now = _limit_in(json.loads(reply.sent)), self._conceded(request, self.concessions)
+            if (reply.completion_tokens or limit) >= limit and _limit_in(settings_now) > limit:
+                raise MoreRoomError("the model was cut off before it was known to think", usage=reply)
+        return reply
+
+    def _messages(self, request: Request) -> list[dict[str, Any]]:
+        return request.as_messages()
+
+    def _concessions_for(self, request: Request) -> frozenset[str]:
+        return self.concessions.union(self._on_trial.get(request, ())) if self._on_trial else self.concessions
 
     async def _complete(self, request: Request, question: dict[str, Any]) -> tuple[Any, str]:
         """The completion, and the settings that were sent for it, after any concessions that the server needs."""
-        concessions = self.concessions
+        concessions = self._concessions_for(request)
         while True:
             settings, sent = self._to_send(request.settings, concessions)
             try:
                 completion = await self.send(question | settings)
             except PromptError as error:
-                if not (concession := self._concession(error.body, settings)):
+                is_cut_off = isinstance(error, OutputLimitError)
+                concessions |= {THINKING} if is_cut_off else self._concession(error.body, settings)
+                mended, _ = self._to_send(request.settings, concessions)
+                if mended == settings:
                     raise
-                concessions |= concession
+                if _limit_in(mended) > _limit_in(settings):
+                    self._on_trial[request] = concessions
+                    raise MoreRoomError(str(error), billed=error.billed) from None
             except UnknownModelError as error:
                 raise FatalError(await self._describe_unknown_model(error)) from None
             else:
                 # The concessions worked, so keep them. A token limit is dropped only for the prompt that was too long.
                 self.concessions |= concessions - {"max_tokens"}
+                if self._on_trial:
+                    self._on_trial.pop(request, None)
                 return completion, sent
 
     @abstractmethod
@@ -118,12 +142,23 @@ class RemoteBackend(Backend, ABC):
         return settings
 
     def _limit_is_ours(self) -> bool:
-        return self.model.max_tokens is None and "max_tokens" not in self.model.params
+        return self.model.max_tokens is None and not self.model.params.keys() & {"max_tokens", _RENAMED_LIMIT}
 
     def _concession(self, complaint: str, settings: Mapping[str, Any]) -> set[str]:
         """What to change, if the complaint is about a setting that reasoning models or small contexts refuse."""
         if "max_tokens" in settings and _RENAMED_LIMIT in complaint and re.search("support|instead", complaint):
             return {_RENAMED_LIMIT, THINKING}
+        pair = ("temperature", "top_p")
+        if all(name in settings and name in complaint for name in pair) and _NOT_TOGETHER.search(complaint):
+            if settings["temperature"]:
+                raise FatalError(
+                    "it takes only one of temperature and top_p. Leave top_p out, or add --params temperature=null."
+                )
+            self.notices.add(
+                f"top_p was not sent to {self.model.title}, which takes it only in place of a temperature. At "
+                "temperature 0 it would change nothing. To sample by top_p, add --params temperature=null."
+            )
+            return {"top_p"}
         for name in ("temperature", "stop"):
             if name in settings and re.search(rf"\b{name}\b", complaint, re.I) and _REFUSED.search(complaint):
                 return {name, THINKING}
@@ -131,7 +166,7 @@ class RemoteBackend(Backend, ABC):
             r"max_(?:completion_|new_|output_)?tokens|(?:in|for) the completion|output tokens", complaint
         )
         if about_the_limit and self._limit_is_ours() and settings.keys() & {"max_tokens", _RENAMED_LIMIT}:
-            return set() if self.model.params.get(_RENAMED_LIMIT) or self.model.completions else {"max_tokens"}
+            return set() if self.model.completions else {"max_tokens"}
         return set()
 
     async def _describe_unknown_model(self, error: UnknownModelError) -> str:
@@ -142,27 +177,15 @@ class RemoteBackend(Backend, ABC):
             return f"the server does not know this name ({error}). It offers: {brief(', '.join(names))}"
         return f"no such model or address ({error}). Check the name, and that an --api-base ends as in /v1."
 
-    def _read(self, completion: Any, sent: str) -> Reply:
-        try:
-            choice = completion["choices"][0]
-            text = choice["text"] or "" if self.model.completions else _message_text(choice["message"])
-            text = text.encode(errors="replace").decode()  # JSON can carry half a character, which no file can.
-            finish = choice.get("finish_reason")
-            usage = completion.get("usage") or {}
-            counts = [usage.get(name) for name in ("prompt_tokens", "completion_tokens")]
-        except (LookupError, TypeError, AttributeError):
-            raise TransientError(f"the body is no completion: {brief(str(completion))}", billed=True) from None
-        if finish in ("abort", "error"):
-            raise TransientError(f"the server broke off its reply (finish reason '{finish}')", billed=True)
-        if finish == "content_filter" and not text:
-            raise PromptError("the provider's content filter withheld the reply", billed=True)
-        for secret in self._secrets:
-            text = text.replace(secret, "[key]")
-        # No prompt has zero tokens: that is how litellm spells usage that is missing.
-        if not (counts[0] and all(type(count) is int and 0 <= count < 2**31 for count in counts)):
-            return Reply(text, finish == "length", sent=sent)
-        cost = usage.get("cost") if isinstance(usage.get("cost"), float) else None
-        return Reply(text, finish == "length", counts[0], counts[1], cost, sent=sent)
+    def _read(self, request: Request, body: Any, sent: str) -> Reply:
+        # Looked at first, since a reply that is broken off shows it too.
+        self._thinks_past_the_limit |= isinstance(body, dict) and unlisted_tokens(body.get("usage")) > 0
+        reply, served_name, thought = read_completion(body, is_chat=not self.model.completions)
+        if served_name:
+            self.served_names.add(served_name)
+        if thought and not self.model.completions:
+            self.concessions |= {THINKING}
+        return reply._replace(text=self._redact(reply.text, request.prompt), sent=sent)
 
 
 def _stopped_while_thinking(request: Request, reply: Reply) -> bool:
@@ -172,10 +195,5 @@ def _stopped_while_thinking(request: Request, reply: Reply) -> bool:
     return is_thinking and not reply.truncated and "stop" in json.loads(reply.sent)
 
 
-def _message_text(message: Mapping[str, Any]) -> str:
-    content = message.get("content") or message.get("refusal") or ""
-    if isinstance(content, list):
-        content = "".join(part.get("text") or "" for part in content)
-    thinking = message.get("reasoning_content") or message.get("reasoning")
-    # Thinking was paid for too, so it is kept, in the form that grading ignores.
-    return f"<think>{thinking}</think>" + content if isinstance(thinking, str) and thinking else content
+def _limit_in(settings: Mapping[str, Any]) -> int:
+    return int(settings.get("max_tokens") or settings.get(_RENAMED_LIMIT) or _WITHOUT_A_LIMIT)

@@ -2,12 +2,19 @@
 
 import os
 import re
+from collections.abc import Iterable
+from urllib.parse import unquote
 
 from bbh_robust.core.errors import UsageError
-from bbh_robust.settings.fields import SECRET_NAME
+from bbh_robust.settings.fields import HIDDEN, SECRET_NAME, query_secrets
 
-_LOOKS_LIKE_A_KEY = re.compile(r"\b(?:sk-[\w*-]{8,}|AIza[\w-]{20,})|(?<=Bearer )[\w.~+/=-]{8,}")
-_SHORTEST_SECRET = 6  # Placeholders such as "EMPTY" are no secret, and would be found in ordinary words.
+_LOOKS_LIKE_A_KEY = re.compile(
+    r"\b(?:sk-[\w*-]{8,}|AIza[\w-]{20,})|(?<=Bearer )[\w.~+/=-]{8,}|(?<=://)[^\s/:@]+:[^\s/@]+(?=@)"
+)
+_PLACEHOLDERS = {"empty", "none", "null", "dummy", "true", "false", "ollama"}  # For servers that want no key.
+_SHORTEST_KEY = 4
+_SHORTEST_OTHER_SECRET = 6
+_NEVER_A_WORD = 12  # Characters. A shorter secret is looked for only as a word of its own.
 _named_keys: set[str] = set()
 
 
@@ -26,13 +33,56 @@ def read_key(variable: str) -> str:
     return key
 
 
-def known_secrets() -> list[str]:
-    values = _named_keys | {value.strip() for name, value in os.environ.items() if SECRET_NAME.search(name)}
-    return sorted((value for value in values if len(value) >= _SHORTEST_SECRET), key=len, reverse=True)
+def read_keys_in(address: str) -> None:
+    """Takes the values in an address's query for keys."""
+    values = query_secrets(address)
+    if HIDDEN in values:
+        raise UsageError(f"{address} was saved without its query, which may hold a key. Give --api-base again.")
+    _named_keys.update(values, map(unquote, values))
 
 
 def redact(text: str) -> str:
     """Remove from an error's text any key that a server echoed."""
-    for secret in known_secrets():
-        text = text.replace(secret, "[key]")
+    for secret in _secrets(_SHORTEST_OTHER_SECRET):
+        text = _however_escaped(secret).sub("[key]", text)
     return _LOOKS_LIKE_A_KEY.sub("[key]", text)
+
+
+class ReplyRedactor:
+    """Removes echoed keys from replies. It is more careful than `redact`, since replies are graded."""
+
+    def __init__(self) -> None:
+        self._patterns = {secret: _however_escaped(secret) for secret in _secrets(_NEVER_A_WORD)}
+
+    def __call__(self, reply: str, prompt: str) -> str:
+        for secret, pattern in self._patterns.items():
+            # A short key that is a word of the question may well be the answer.
+            if pattern.search(reply) and not (len(secret) < _NEVER_A_WORD and pattern.search(prompt)):
+                reply = pattern.sub("[key]", reply)
+        return reply
+
+
+def _secrets(shortest_other: int) -> Iterable[str]:
+    """The keys that may have been sent, and any other secret of the environment that is long enough. Longest first."""
+    variables = {name: value.strip() for name, value in os.environ.items() if SECRET_NAME.search(name)}
+    keys = _named_keys | {value for name, value in variables.items() if name.upper().endswith("API_KEY")}
+    found = {key for key in keys if len(key) >= _SHORTEST_KEY and key.lower() not in _PLACEHOLDERS}
+    found.update(value for value in variables.values() if len(value) >= shortest_other)
+    return sorted(found, key=len, reverse=True)
+
+
+def _however_escaped(secret: str) -> re.Pattern[str]:
+    """Matches the secret as it is, and as JSON, an address or HTML would write its punctuation."""
+
+    def spellings(character: str) -> str:
+        if character.isalnum():
+            return character
+        code = ord(character)
+        escaped = rf"%(?:25)?{code:02x}|\\+u{code:04x}|&#0*{code};|&#x0*{code:x};"
+        return rf"(?:\\*{re.escape(character)}|(?i:{escaped}))"
+
+    pattern = "".join(map(spellings, secret))
+    if len(secret) >= _NEVER_A_WORD:
+        return re.compile(pattern)
+    # An escape before it, such as %20 or \n, ends in a letter or a digit too.
+    return re.compile(rf"(?:(?<![A-Za-z0-9])|(?<=%..)|(?<=\\[nt])){pattern}(?![A-Za-z0-9])")

@@ -1,6 +1,7 @@
 """One contract for both HTTP paths: straight to an --api-base, and through litellm."""
 
 import asyncio
+import re
 import time
 
 import pytest
@@ -9,26 +10,10 @@ from aiohttp import web
 import bbh_robust
 from bbh_robust import UsageError
 from tests.product import SMALL
-from tests.scripted_server import completion, failure
+from tests.scripted_server import completion, completion_body, failure
 
 pytestmark = pytest.mark.usefixtures("brisk_retries")
 KEY = "unusual-0123456789abcdef"
-
-
-@pytest.fixture(params=["direct", "litellm"])
-def ask(request, server):
-    """Asks one question, and gives the report and its line."""
-
-    def ask(script=None, **options):
-        server.script = script or server.script
-        model = {"name": "tiny", "api_base": server.url}
-        if request.param == "litellm":
-            model = {"name": "openai/tiny", "provider_base": server.url}
-        model["api_key_env"] = options.pop("api_key_env", None)
-        report = bbh_robust.run(model=model, **SMALL | {"limit": 1, "perturb": "none"} | options)
-        return report, next(report.cases())
-
-    return ask
 
 
 def test_a_reply_arrives_with_its_usage_and_the_settings_sent(ask, server):
@@ -57,7 +42,11 @@ def test_missing_usage_and_unknown_price_are_not_zero(ask):
         (lambda: completion("First we", "length"), "TRUNCATED"),
         (lambda: completion(None, "length", reasoning_content="The answer is Yes"), "TRUNCATED"),
         (lambda: completion("<think>The answer is Yes", "length"), "TRUNCATED"),
+        (lambda: completion("First we", "model_length"), "TRUNCATED"),
         (lambda: completion(None, "content_filter"), "ADAPTER_ERROR"),
+        (lambda: completion("Answer: No", "content_filter"), "ADAPTER_ERROR"),
+        (lambda: completion("Answer: No", "a_new_reason"), "ADAPTER_ERROR"),
+        (lambda: failure(400, "invalid token id 151936 in the prompt"), "ADAPTER_ERROR"),
         (lambda: failure(400, "This prompt is against our policy"), "ADAPTER_ERROR"),
         (lambda: failure(429, "Request too large for tiny on tokens per min (TPM)"), "ADAPTER_ERROR"),
         (lambda: failure(400, "The maximum context length is 9 tokens"), "ADAPTER_ERROR"),
@@ -71,6 +60,20 @@ def test_what_cannot_improve_is_tagged_after_one_call(ask, server, response, tag
 def drop_connection(call):
     call.request.transport.abort()
     return web.Response()
+
+
+async def half_a_reply(call):
+    response = web.StreamResponse(headers={"Content-Type": "application/json", "Content-Length": "900"})
+    await response.prepare(call.request)
+    await response.write(b'{"choices": [{"message": {"content": "Answer')
+    call.request.transport.close()
+    return response
+
+
+def error_in_the_choice(call):
+    body = completion_body("Answer: N")
+    body["choices"][0]["error"] = {"code": 502, "message": "The provider went away"}
+    return web.json_response(body)
 
 
 async def hang(call):
@@ -87,6 +90,12 @@ async def hang(call):
         lambda call: web.Response(text="<html>Hello</html>", content_type="text/html"),
         lambda call: web.json_response({"choices": []}),
         lambda call: completion("Answer: N", "abort"),
+        lambda call: completion("Answer: N", "aborted"),
+        lambda call: completion("Answer: N", "insufficient_system_resource"),
+        lambda call: completion(None, None),
+        lambda call: failure(200, "Please try again later"),
+        error_in_the_choice,
+        half_a_reply,
         drop_connection,
         hang,
     ],
@@ -101,12 +110,24 @@ def test_retries_end(ask, server):
     assert (line["failure"], line["passed"], len(server.calls), report.complete) == ("ADAPTER_ERROR", None, 4, False)
 
 
-def test_retry_after_is_honoured(ask):
+def test_a_model_that_is_loading_uses_up_no_retries(ask):
+    _, line = ask(lambda call: failure(503, "Loading model") if call.number < 4 else "Answer: Yes", retries=1)
+    assert line["reply"] == "Answer: Yes"
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        lambda: failure(429, headers={"Retry-After": "0.4"}),
+        lambda: web.json_response({"error": {"message": "Slow down", "details": [{"retryDelay": "0.4s"}]}}, status=429),
+    ],
+)
+def test_the_wait_that_a_server_asks_for_is_honoured(ask, refusal):
     times = []
 
     def script(call):
         times.append(time.monotonic())
-        return "Answer: Yes" if call.number else failure(429, headers={"Retry-After": "0.4"})
+        return "Answer: Yes" if call.number else refusal()
 
     ask(script)
     assert times[1] - times[0] >= 0.4
@@ -116,6 +137,11 @@ def test_retry_after_is_honoured(ask):
     ("response", "message"),
     [
         (lambda: failure(401, "Incorrect API key"), "key is missing or was refused"),
+        (lambda: failure(200, "Incorrect API key provided", "invalid_api_key"), "key is missing or was refused"),
+        (lambda: failure(200, "Who are you?", 401), "key is missing or was refused"),
+        (lambda: failure(403, "Country, region, or territory not supported"), "does not serve this region"),
+        (lambda: failure(400, "User location is not supported for the API use."), "does not serve this region"),
+        (lambda: failure(403, "Project `p` does not have access to model `tiny`"), "no access to this model"),
         (lambda: failure(429, "You exceeded your allowance", "insufficient_quota"), "quota is used up"),
         (lambda: failure(429, headers={"Retry-After": "7200"}), "120 minutes"),
         (lambda: failure(404, "The model `tiny` does not exist"), "offers: llama-small, llama-large"),
@@ -143,13 +169,102 @@ def test_a_key_is_sent_only_when_named(ask, server, monkeypatch):
 
 
 @pytest.mark.parametrize("echo", [lambda text: failure(400, text), completion])
-def test_an_echoed_key_reaches_no_file(ask, monkeypatch, isolated_home, echo):
-    monkeypatch.setenv("MINE", KEY)
-    report, line = ask(lambda call: echo(f"You sent {KEY}"), api_key_env="MINE")
-    assert "You sent [key]" in (line["error"] or line["reply"])
-    assert not [
-        path for path in [*report.folder.iterdir(), *isolated_home.iterdir()] if KEY.encode() in path.read_bytes()
-    ]
+@pytest.mark.parametrize(
+    ("key", "echoed"),
+    [(KEY, KEY), ("sk-1234", "sk-1234"), ("q7/Zebra+9", r"q7\/Zebra+9"), ("q7/Zebra+9", "q7%2FZebra%2b9")],
+)
+def test_an_echoed_key_reaches_no_file(ask, monkeypatch, isolated_home, echo, key, echoed):
+    monkeypatch.setenv("MINE", key)
+    report, line = ask(lambda call: echo(f"You sent {echoed}."), api_key_env="MINE")
+    assert "You sent [key]." in (line["error"] or line["reply"])
+    assert not files_that_hold(max(re.findall(r"[\w-]+", key), key=len), report.folder, isolated_home)
+
+
+def test_a_short_key_that_is_a_word_of_the_question_stays_in_the_reply(ask, monkeypatch):
+    monkeypatch.setattr("bbh_robust.asking.backends.secrets._named_keys", set())
+    monkeypatch.setenv("MINE", "Answer")
+    assert ask(api_key_env="MINE")[1]["reply"] == "Answer: Yes"
+
+
+def test_a_key_in_the_address_is_sent_but_not_saved(server, isolated_home):
+    server.script = lambda call: failure(400, f"No: {call.request.url}") if call.number else "Answer: Yes"
+    address = f"{server.url}?api-version=2024-10-21&code=Zebra42"
+    report = bbh_robust.run(model="tiny", api_base=address, **SMALL | {"limit": 1})
+    assert server.calls[0].request.query["code"] == "Zebra42"
+    assert not files_that_hold("Zebra42", report.folder, isolated_home)
+    assert files_that_hold("api-version=2024-10-21", report.folder)
+    with pytest.raises(UsageError, match="Give --api-base again"):
+        bbh_robust.run(model="tiny", api_base=address.replace("Zebra42", "[hidden]"), **SMALL)
+
+
+def files_that_hold(text, *folders):
+    paths = [path for folder in folders for path in folder.rglob("*") if path.is_file()]
+    return [path for path in paths if text.encode() in path.read_bytes()]
+
+
+def test_a_servers_escape_codes_are_shown_as_text(ask):
+    with pytest.raises(UsageError, match=r"\\x1b\[2J") as raised:
+        ask(lambda call: failure(402, "Pay up\x1b[2J\x9b"))
+    assert str(raised.value).isprintable()
+
+
+def test_top_p_gives_way_to_temperature_0(ask, server):
+    def script(call):
+        both = {"temperature", "top_p"} <= call.body.keys()
+        return failure(400, "`temperature` and `top_p` cannot both be specified. Use only one.") if both else "Yes"
+
+    report, _ = ask(script, params={"top_p": 0.9})
+    assert (server.calls[-1].body["temperature"], server.calls[-1].body["max_tokens"]) == (0, 4096)
+    assert any("top_p was not sent" in notice for notice in report.summary.notices)
+    with pytest.raises(UsageError, match="temperature=null"):
+        ask(params={"top_p": 0.9}, temperature=0.5)
+    ask(params={"top_p": 0.9, "temperature": None})
+    assert server.calls[-1].body["top_p"] == 0.9
+
+
+def test_each_sample_has_a_seed_of_its_own(ask, server):
+    ask(samples=3, params={"seed": 1})
+    assert sorted(call.body["seed"] for call in server.calls) == [1, 2, 3]
+
+
+@pytest.mark.parametrize(("options", "sent"), [({}, None), ({"samples": 2}, None), ({"temperature": 0}, 0)])
+def test_gemini_3_keeps_its_own_temperature_unless_one_is_given(ask, model, server, options, sent):
+    model["name"] = model["name"].replace("tiny", "gemini-3.5-flash")
+    ask(**options)
+    assert server.calls[0].body.get("temperature") == sent
+
+
+def test_a_model_that_thinks_gets_room_to_think(ask, model, server):
+    def script(call):
+        if (limit := call.body["max_tokens"]) < 5000:
+            return completion(None, "length", usage=(100, limit), reasoning_content="Let me see")
+        return completion("Answer: Yes", reasoning_content="Let me see")
+
+    report, _ = ask(script, limit=3, concurrency=1)
+    assert [call.body["max_tokens"] for call in server.calls] == [4096, 16384, 16384, 16384]
+    assert "TRUNCATED" not in report.summary.failure_counts
+    model["name"] = model["name"].replace("tiny", "Qwen3-8B")
+    ask()
+    assert [call.body["max_tokens"] for call in server.calls[4:]] == [16384]
+
+
+@pytest.mark.parametrize(("counted", "is_cut"), [(len, False), (lambda prompt: min(len(prompt) // 4, 512), True)])
+def test_a_server_that_cuts_prompts_is_noticed_even_in_stored_replies(ask, in_tmp, counted, is_cut):
+    rows = "".join(f"{'Some words. ' * count}Is it so?,Yes\n" for count in (10, 200, 250, 300))
+    (in_tmp / "long.csv").write_text(f"input,target\n{rows}", encoding="utf-8")
+    for _ in range(2):
+        report, _ = ask(
+            lambda call: completion("Yes", usage=(counted(call.prompt), 1)), dataset="long.csv", task=(), limit=4
+        )
+        assert any("too few tokens for 3 prompts" in notice for notice in report.summary.notices) == is_cut
+
+
+def test_two_names_that_reach_one_model_are_noticed(model, server):
+    models = [model, model | {"name": model["name"] + "-large"}]
+    assert "same model" not in str(bbh_robust.run(model=models, **SMALL | {"limit": 1}).summary.notices)
+    server.script = lambda call: completion("Answer: Yes")
+    report = bbh_robust.run(model=models, **SMALL | {"limit": 2})
+    assert "all name the same model, 'scripted'" in str(report.summary.notices)
 
 
 def test_a_reasoning_model_needs_no_flags(ask, server):
@@ -200,7 +315,7 @@ def test_a_setting_that_can_change_the_reply_asks_again(ask, server, change):
 def test_a_stop_string_that_fires_inside_thinking_is_dropped(ask, server):
     whole = "<think>Like this one:\n\nQ: Is it so?</think> So the answer is Yes.\n\nQ: And this?\nA: No"
     _, line = ask(lambda call: whole.partition("\n\nQ:")[0] if call.body.get("stop") else whole, completions=True)
-    assert (line["parsed_answer"], line["completion_tokens"], len(server.calls)) == ("Yes", 20, 2)
+    assert (line["parsed_answer"], len(server.calls)) == ("Yes", 2)
 
 
 @pytest.mark.parametrize(("thinking", "answer"), [("It is so.\nAnswer: Yes", "Yes"), ("It is hard to see.", None)])

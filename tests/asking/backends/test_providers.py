@@ -98,3 +98,30 @@ def test_a_cost_is_found_with_or_without_litellms_private_attribute():
     assert response_cost(response.model_dump()) == pytest.approx(0.15)
     response._hidden_params["response_cost"] = 0.07
     assert response_cost(response) == 0.07
+
+
+def test_a_reasoning_effort_reaches_a_deployment_that_litellm_does_not_know(server, monkeypatch):
+    monkeypatch.setenv("AZURE_API_KEY", "made-up-for-this-test")
+    bbh_robust.run(model={"name": "azure/mine", "provider_base": server.root}, reasoning_effort="high", **ONE)
+    assert server.calls[0].body["reasoning_effort"] == "high"
+
+
+def test_the_three_shot_prefix_is_marked_for_claudes_cache(server, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_BASE", server.root)
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "made-up-for-this-test")
+    server.script = lambda call: anthropic_message("So the answer is Yes.")
+    options = ONE | {"limit": 2, "prompt": "cot", "concurrency": 1}
+    bbh_robust.run(model="anthropic/claude-haiku-4-5", **options)
+    (prefix, question), (same_prefix, _) = (call.body["messages"][0]["content"] for call in server.calls)
+    assert prefix == same_prefix
+    assert (prefix["cache_control"], "cache_control" in question) == ({"type": "ephemeral"}, False)
+    server.script = lambda call: "Yes"
+    bbh_robust.run(model="tiny", api_base=server.url, **options)
+    assert prefix["text"] + question["text"] == server.calls[2].prompt
+
+
+def test_a_missing_key_is_found_before_the_questions_are_read(in_tmp, monkeypatch):
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    (in_tmp / "empty.csv").touch()
+    with pytest.raises(UsageError, match="Set OPENAI_API_KEY"):
+        bbh_robust.run(model="openai/gpt-4o-mini", dataset="empty.csv")
