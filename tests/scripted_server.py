@@ -54,17 +54,30 @@ def failure(status, message="it went wrong", code=None, headers=None):
     )
 
 
+def drop_connection(call):
+    call.request.transport.abort()
+    return web.Response()
+
+
+async def half_a_reply(call):
+    response = web.StreamResponse(headers={"Content-Type": "application/json", "Content-Length": "900"})
+    await response.prepare(call.request)
+    await response.write(b'{"choices": [{"message": {"content": "Answer')
+    call.request.transport.close()
+    return response
+
+
 class ScriptedServer:
     """`script` takes a Call and gives the reply's text or a whole response. It may be async."""
 
-    def __init__(self):
+    def __init__(self, host="127.0.0.1", tls=None):
         self.script = lambda call: "Answer: Yes"
         self.calls = []
         self.answered = []  # The prompts that a real server would have billed.
         self.open = self.most_open = 0
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
-        self._wait(self._start())
+        self._wait(self._start(host, tls))
 
     def stop(self):
         if self._runner.addresses:
@@ -74,14 +87,14 @@ class ScriptedServer:
     def _wait(self, work):
         asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
-    async def _start(self):
+    async def _start(self, host, tls):
         app = web.Application(client_max_size=1 << 24)
         app.router.add_get("/v1/models", self._models)
         app.router.add_post("/{path:.*}", self._answer)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.05)
         await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        self.root = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+        await web.TCPSite(self._runner, host, 0, ssl_context=tls).start()
+        self.root = f"{'https' if tls else 'http'}://{host}:{self._runner.addresses[0][1]}"
         self.url = f"{self.root}/v1"
 
     async def _models(self, request):

@@ -10,7 +10,7 @@ from aiohttp import web
 import bbh_robust
 from bbh_robust import UsageError
 from tests.product import SMALL
-from tests.scripted_server import completion, completion_body, failure
+from tests.scripted_server import completion, completion_body, drop_connection, failure, half_a_reply
 
 pytestmark = pytest.mark.usefixtures("brisk_retries")
 KEY = "unusual-0123456789abcdef"
@@ -55,19 +55,6 @@ def test_missing_usage_and_unknown_price_are_not_zero(ask):
 def test_what_cannot_improve_is_tagged_after_one_call(ask, server, response, tag):
     assert ask(lambda call: response())[1]["failure"] == tag
     assert len(server.calls) == 1
-
-
-def drop_connection(call):
-    call.request.transport.abort()
-    return web.Response()
-
-
-async def half_a_reply(call):
-    response = web.StreamResponse(headers={"Content-Type": "application/json", "Content-Length": "900"})
-    await response.prepare(call.request)
-    await response.write(b'{"choices": [{"message": {"content": "Answer')
-    call.request.transport.close()
-    return response
 
 
 def error_in_the_choice(call):
