@@ -4,11 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
+from bbh_robust.asking.backends.registry import open_backend
 from bbh_robust.asking.halt import Cause, Halt
 from bbh_robust.commands.evaluation import Asked, Evaluator, Graded, open_evaluator
 from bbh_robust.commands.gating import open_baseline
 from bbh_robust.commands.outcome import Report, conclude, why_partial
 from bbh_robust.commands.planning import plan_run
+from bbh_robust.commands.server_notices import server_notices
 from bbh_robust.commands.until_decided import UntilDecided, check_stopping
 from bbh_robust.commands.worst_case.searcher import Searcher
 from bbh_robust.core.errors import UsageError
@@ -20,6 +22,7 @@ from bbh_robust.runs.folder import Run, write_cases
 from bbh_robust.runs.info import RunInfo
 from bbh_robust.runs.manifest import MANIFEST, Manifest, read_manifest
 from bbh_robust.settings.options import DEFAULT_MODEL, Settings
+from bbh_robust.settings.resolving import resolve
 from bbh_robust.settings.spec import Arm
 
 
@@ -34,6 +37,7 @@ def run(settings: Settings, halt: Halt) -> Report:
 
 def _ask_and_grade(settings: Settings, folder: Path, baseline: Baseline | None, halt: Halt) -> Run:
     """Ask and grade in a function of its own, so that the suite is freed before the reports are built."""
+    _check_keys(settings)
     plan = plan_run(settings)
     check_stopping(plan)
     dataset, variants = plan.dataset, plan.suite.variants
@@ -47,18 +51,27 @@ def _ask_and_grade(settings: Settings, folder: Path, baseline: Baseline | None, 
         planned = sum(
             arm.samples for arm in spec.arms for each in variants if each.perturbation not in arm.inapplicable
         )
+        notices = [*evaluator.notices, *server_notices(evaluator), *_not_ranked(spec.arms, dataset.tasks)]
         info = RunInfo(
             spec,
             decoding={label: meter.decoding() for label, meter in evaluator.meters.items()},
             coverage=plan.suite.coverage,
             usage=(*(meter.usage(label) for label, meter in evaluator.meters.items()), *evaluator.judge_usage()),
-            notices=(*dataset.report_notices, *evaluator.notices, *_not_ranked(spec.arms, dataset.tasks)),
+            notices=(*dataset.report_notices, *notices),
             partial=why_partial(halt, transcript, planned),
             out_of_money=halt.cause is Cause.BUDGET,
             evenly_asked=rounds.evenly_asked if rounds else None,
             task_sizes=dataset.task_sizes,
         )
     return Run(folder, Manifest(info, dataset.tasks, len(transcript), plan.execution.shard), transcript, baseline)
+
+
+def _check_keys(settings: Settings) -> None:
+    """A missing key is reported before the dataset is downloaded and the questions are made."""
+    spec = resolve(settings)
+    for model in (*(arm.model for arm in spec.arms), spec.grading.judge):
+        if model and not (model.is_local or model.function):
+            open_backend(model).check()
 
 
 def _evaluate(evaluator: Evaluator, searcher: Searcher, variants: Asked, *, whole: bool) -> Iterator[Graded]:
