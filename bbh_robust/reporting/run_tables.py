@@ -10,7 +10,18 @@ from bbh_robust.core.provenance import Usage
 from bbh_robust.core.records import Failure
 from bbh_robust.reporting.summary import Summary
 from bbh_robust.reporting.table import Marked, Table, starred, tabulate
-from bbh_robust.reporting.wording import MISSING, case_range, counted, listed, number, percent, points, span
+from bbh_robust.reporting.wording import (
+    MISSING,
+    case_range,
+    counted,
+    dollars,
+    listed,
+    number,
+    percent,
+    points,
+    span,
+    tokens,
+)
 
 _MEASURES: dict[Measure, str] = {
     "drop": "drop",
@@ -203,10 +214,10 @@ def usage(rows: Sequence[Usage]) -> list[Table]:
         rows,
         {
             "model": _name,
-            "tokens in": lambda row: _tokens(row.prompt_tokens),
-            "tokens out": lambda row: _tokens(row.completion_tokens),
-            "cost": lambda row: _dollars(row.cost),
-            "paid now": lambda row: MISSING if row.spent is None else _dollars(row.spent),
+            "tokens in": lambda row: tokens(row.prompt_tokens),
+            "tokens out": lambda row: tokens(row.completion_tokens),
+            "cost": lambda row: dollars(row.cost),
+            "paid now": lambda row: MISSING if row.spent is None else dollars(row.spent),
         },
     )
 
@@ -230,8 +241,8 @@ def in_lines(summary: Summary, *, brief: bool) -> list[str]:
         lines += own_content(summary)
     return lines + [
         f"{_name(row)}: {counted(row.replies, 'reply', 'replies')}, "
-        f"{number(row.from_store)} from the store. Tokens: {_tokens(row.prompt_tokens)} in, "
-        f"{_tokens(row.completion_tokens)} out. Cost: {_dollars(row.cost)}"
+        f"{number(row.from_store)} from the store. Tokens: {tokens(row.prompt_tokens)} in, "
+        f"{tokens(row.completion_tokens)} out. Cost: {dollars(row.cost)}"
         + _paid_now(row)
         + f". Median latency: {_seconds(row.median_latency)}."
         for row in summary.info.usage
@@ -241,8 +252,8 @@ def in_lines(summary: Summary, *, brief: bool) -> list[str]:
 
 def _paid_now(usage: Usage) -> str:
     if usage.failed_cost:
-        return f". Paid now: at most {_dollars(usage.spent)}, with {_dollars(usage.failed_cost)} for failed attempts"
-    return f", {_dollars(usage.spent)} of it now" if usage.cost and usage.spent != usage.cost else ""
+        return f". Paid now: at most {dollars(usage.spent)}, with {dollars(usage.failed_cost)} for failed attempts"
+    return f", {dollars(usage.spent)} of it now" if usage.cost and usage.spent != usage.cost else ""
 
 
 def _pair(difference: Difference) -> str:
@@ -251,16 +262,6 @@ def _pair(difference: Difference) -> str:
 
 def _name(usage: Usage) -> str:
     return f"{usage.model} (judge)" if usage.role == "judge" else usage.model
-
-
-def _tokens(count: int | None) -> str:
-    return "unknown" if count is None else f"{count / 1e6:.1f}M" if count >= 1e6 else number(count)
-
-
-def _dollars(cost: float | None) -> str:
-    if cost is None:
-        return "unknown"
-    return "<$0.0001" if 0 < cost < 0.0001 else f"${cost:.4f}" if 0 < cost < 0.1 else f"${cost:,.2f}"
 
 
 def _seconds(latency: float | None) -> str:
