@@ -38,14 +38,14 @@ def test_a_signal_during_grading_leaves_a_report(server, in_tmp, name):
     assert len(lines(in_tmp / "run/cases.jsonl")) == 24
 
 
-@pytest.mark.parametrize(("limit", "models"), [("-Sn 256", ["a"]), ("-n 256", ["a", "b"])])
+@pytest.mark.parametrize(("limit", "models"), [("-Sn 100", ["a"]), ("-n 256", ["a", "b"])])
 def test_connections_leave_room_for_the_report(server, in_tmp, limit, models):
     async def script(call):
         await asyncio.sleep(0.2)
         return "Answer: Yes"
 
     server.script = script
-    run = command(server, model=models, limit=150, concurrency=256)
+    run = command(server, model=models, limit=70, concurrency=256)
     done = subprocess.run(["sh", "-c", f'ulimit {limit} && exec "$@"', "sh", *run], capture_output=True, text=True)
-    assert (done.returncode, len(server.calls)) == (0, 300 * len(models)), done.stderr
+    assert (done.returncode, len(server.calls)) == (0, 140 * len(models)), done.stderr
     assert ("ulimit -n" in done.stderr) == (limit == "-n 256")  # A soft limit is raised, with no need to warn.

@@ -33,6 +33,15 @@ def blamed_words(finding):
     return {finding.original[start:end] for start, end, _, _ in finding.blamed}
 
 
+def test_an_explanation_that_stops_keeps_an_earlier_one_that_explains_more(options, in_tmp):
+    model = needing("basket")
+    bbh_robust.run(model=model, limit=20, **options)
+    bbh_robust.explain("run", model=model, quiet=True)
+    before = lines(in_tmp / "run/explain.jsonl")
+    bbh_robust.explain("run", model=model, budget=1, quiet=True)
+    assert lines(in_tmp / "run/explain.jsonl") == before != []
+
+
 def search(count, flips, flaky=False):
     inquiry, calls = find_cause(count, Flakiness(flaky)), 0
     try:

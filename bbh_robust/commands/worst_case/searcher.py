@@ -37,8 +37,7 @@ class Searcher:
         if not self._is_needed:
             return self._evaluator.evaluate(variants, arms, show_progress=show_progress)
         asked = _by_arm(variants, arms)
-        with self._halt.on_signals():
-            self._fill_store(asked, arms, self._evaluator.progress if show_progress else Progress(quiet=True))
+        self._fill_store(asked, arms, self._evaluator.progress if show_progress else Progress(quiet=True))
         self._evaluator.has_replies |= self._trial_evaluator.has_replies
         return self._with_faults(self._evaluator.evaluate(self._settled(asked), arms), asked, arms)
 
