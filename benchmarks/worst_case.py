@@ -59,12 +59,13 @@ def _draws(report: bbh_robust.Report, names: tuple[str, ...] = MIXED) -> dict[tu
 def planted_word(cases: int = 300) -> bool:
     """In each 35-word question the model hangs on one word, which differs from case to case."""
     rng, questions = random.Random(0), _write_stories(cases)
-    # Any word of four letters or more that stands once. The shorter ones are often protected, or have no slip.
+    # Any word of four letters or more that stands once. Shorter ones often have no readable slip.
     places = [rng.choice([word for word in words if len(word) > 3 and words.count(word) == 1]) for words in questions]
 
     def model(prompt: str) -> str:
         trip = int(re.findall(r" (\d+) ", prompt)[0])
-        return "Answer: Yes" if places[trip] in re.findall(r"\w+", prompt) else "Answer: No"
+        question = prompt.rpartition("\n\n")[0]  # The instruction after it is never edited.
+        return "Answer: Yes" if places[trip] in re.findall(r"\w+", question) else "Answer: No"
 
     report = _run(model, rate=0.05, search_budget=12)
     print(f"random typos found {report.result('add_typo').drop:.0%}")
