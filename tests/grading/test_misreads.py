@@ -57,6 +57,8 @@ MISREADS = {
             "The answer is 8. The answer is 9 if the cat counts.",
             "**Answer: 8**\n\n*Some sources give \\boxed{9}.*",
             "Answer: 8\n\nCounting the cat as well, the final answer is 9.",
+            "Answer: 8\nA common mistake is to say that the answer is 9.",
+            "Answer: 7\nWait, let me count again. If we add the last fig, the final answer is 8.",
             "Answer: 8\n\nActually, 9 is tempting.",
             "Answer: 8\n\nThis uses $\\boxed{v = 3}$.",
             "Answer: 7\n\nWait, I skipped a fig, which means the answer is 8.",

@@ -200,7 +200,6 @@ STYLES = {
     (q.OPTION, q.BIRDS): {
         "(B)": [
             "The tern is the leftmost.",
-            "Answer: the tern",
             "The wren is not the leftmost, so the tern is the leftmost.",
         ],
         None: ["Answer: leftmost", "The tern is not the leftmost."],

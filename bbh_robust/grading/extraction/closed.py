@@ -2,20 +2,21 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 
 from bbh_robust.grading.extraction import phrases
-from bbh_robust.grading.extraction.markup import emphasised, plain, sentences, unquoted
+from bbh_robust.grading.extraction.markup import emphasised, plain, sentences
 from bbh_robust.grading.extraction.mentions import Mention, find_choices, find_numbers, find_option_mentions
 from bbh_robust.grading.extraction.reading import UNDECIDED, Reader
-from bbh_robust.grading.extraction.restatement import Restatement
+from bbh_robust.grading.extraction.restatement import affirms
 from bbh_robust.grading.extraction.stance import is_asserted, is_hedged, is_rejected, opens
 from bbh_robust.grading.numerals import ORDINALS
-from perturbations.options import find_options, option_target
+from perturbations.options import find_options
 
 _LONGEST_SENTENCE = 600  # Anything longer is a model going round in circles.
 _OPENER = re.compile(r"\W*(?:(?:most|well|\w+ly),? ){0,2}", re.IGNORECASE)
 _SET_APART = re.compile(r"[\"']?(?:$|[.,;:!]| ?[-–—(]| (?:because|since|as|you|it|they|he|she)\b)")
-_HEADLINE = re.compile(r"(?:The|This) (?:argument|sentence|statement|claim) is(?: \w+){1,3}(?:\.| because)")
+_VERDICT = re.compile(r"(?:True|False)\.|Th\w+ (?:argument|sentence) is |[^.]+\. \W*(?:Here(?:'s| is)|Explanation)")
 _SYNONYM = re.compile(
     r"\W*(?:(?:it|that|th\w+ (?:statement|claim)) is )?(?:(?:\w+ly|very|most) )?"
     r"(?:(?P<yes>yes|true|likely|y|yep|yeah)|no|false|unlikely|n|nope)"
@@ -27,9 +28,6 @@ _ORDINAL = re.compile(rf"\b(?:(\d+)(?:st|nd|rd|th)|({'|'.join(ORDINALS)})(?= pla
 
 class ClosedReader(Reader):
     """Weighs what sentences say of the possible answers. A subclass says how those are named."""
-
-    def __init__(self, question: str) -> None:
-        self._question = question
 
     def mentions(self, text: str) -> list[Mention]:
         raise NotImplementedError
@@ -89,7 +87,7 @@ class ClosedReader(Reader):
         return answers.pop() if len(answers) == 1 else None
 
     def concluded(self, sentence: str, firmly: bool = False) -> str | None:
-        is_echo = sentence.count(" ") > 5 and sentence in self._question.partition("Options:")[0]
+        is_echo = sentence.count(" ") > 5 and sentence in self.question.partition("Options:")[0]
         if len(sentence) > _LONGEST_SENTENCE or sentence.endswith("?") or is_echo:
             return None
         turns = [turn.start() for turn in phrases.CONCLUSION.finditer(sentence)]
@@ -134,70 +132,45 @@ class ClosedReader(Reader):
 
 
 class OptionReader(ClosedReader):
-    def __init__(self, question: str) -> None:
-        super().__init__(question)
-        self._options = [plain(option.text).rstrip(".") for option in find_options(question)]
+    @cached_property
+    def _options(self) -> list[str]:
+        return [plain(option.text).rstrip(".") for option in find_options(self.question)]
 
     def mentions(self, text: str) -> list[Mention]:
         return find_option_mentions(text, self._options)
 
-    def stated(self, lines: Sequence[str], in_prose: bool) -> str | None:
-        """An option may also be named by its subject: "the quail" for "The quail is the rightmost"."""
-        if (answer := super().stated(lines, in_prose)) is not None:
-            return answer
-        subject = re.escape(unquoted(plain(lines[0])).lower().removeprefix("the "))
-        is_about = re.compile(rf"(?:the )?{subject} (?:is|are|was|were|has|had|\w+ed) ", re.IGNORECASE).match
-        fitting = [position for position, option in enumerate(self._options) if is_about(option)]
-        return option_target(fitting[0]) if len(fitting) == 1 else None
-
-    def singled_out(self, lines: Sequence[str]) -> str | None:
-        """Asked which is sarcastic, "(A) is sincere, while (B) is sarcastic" speaks up for (B)."""
-        if sought := re.match(r"Which [\w ]{1,30}? (?:is|has) (?:an? |the )?(\w+)", self._question):
-            fits = re.compile(rf"(?<=\)) (?:is|has) (?:\w+ly )?(?:an? |the )?{sought[1]}\b")
-            lines = [fits.sub(" is correct", line) for line in lines]
-        return super().singled_out(lines)
-
 
 class ChoiceReader(ClosedReader):
-    def __init__(self, question: str, choices: Sequence[str]) -> None:
-        super().__init__(question)
-        self._choices = choices
-        spelled = {choice.lower(): choice for choice in choices}
-        self._by_truth = {True: spelled.get("yes", spelled.get("true")), False: spelled.get("no", spelled.get("false"))}
-
     def mentions(self, text: str) -> list[Mention]:
-        return find_choices(text, self._choices)
+        return find_choices(text, self.choices)
 
     def leading(self, text: str) -> str | None:
         if re.match(r"(?i)\W*(?:true|false)\W+(?:and|or)\b.*(?:=|\bis\b|\bto\b)", sentences(text)[0]):
             return None  # An expression that is being worked out.
-        answer = super().leading(text)
-        return self._synonym(text) if answer is None else answer
+        answer, synonym = super().leading(text), _SYNONYM.match(text)
+        return self._spelled(bool(synonym["yes"])) if answer is None and synonym else answer
 
     def alone(self, lines: Sequence[str]) -> str | None:
         last = plain(lines[-1])
-        return super().alone(lines) or (None if " " in last or self.mentions(last) else self._synonym(last))
+        return super().alone(lines) or (None if " " in last or self.mentions(last) else self.leading(last))
 
     def opening(self, lines: Sequence[str]) -> str | None:
+        """A first sentence also gives the answer if it is a verdict, or if reasons are announced after it."""
         first, *rest = sentences(plain(lines[0]))
-        if headline := _HEADLINE.match(first):
-            return self.concluded(headline[0])
-        answer = super().opening(lines)
-        if answer is None and re.match(r"(?:True|False)[.,]", first):
-            return self._synonym(first)
-        is_explained = re.match(r"(?i)here(?:'s| is)|explanation|reason", " ".join([*rest, *map(plain, lines[1:2])]))
-        return self.concluded(first) if answer is None and is_explained else answer
+        if (answer := super().opening(lines)) is not None or not _VERDICT.match(" ".join([first, *rest, *lines[1:2]])):
+            return answer
+        return self.leading(first) or self.concluded(first)
 
     def concluded(self, sentence: str, firmly: bool = False) -> str | None:
         answer = super().concluded(sentence, firmly)
         if answer is not None or sentence.endswith("?") or phrases.CONDITIONAL.match(sentence):
             return answer
-        affirms = Restatement(self._question).affirms(sentence[:_LONGEST_SENTENCE])
-        return None if affirms is None else self._by_truth[affirms]
+        truth = affirms(sentence[:_LONGEST_SENTENCE], self.question)
+        return None if truth is None else self._spelled(truth)
 
-    def _synonym(self, text: str) -> str | None:
-        synonym = _SYNONYM.match(text)
-        return self._by_truth[bool(synonym["yes"])] if synonym else None
+    def _spelled(self, truth: bool) -> str | None:
+        words = ("yes", "true") if truth else ("no", "false")
+        return next((choice for choice in self.choices if choice.lower() in words), None)
 
 
 class NumberReader(ClosedReader):
@@ -221,13 +194,11 @@ class NumberReader(ClosedReader):
         if not re.match(r"\W*\d[\d,.]*(?:[,;] | \(| because| since)", first) and (bold := self.in_bold(first)):
             return bold
         # An ordinal is the answer if it comes first, is a place, or is the only number: not in "the 3rd day has 8".
-        text = plain(first)
-        ordinal = _ORDINAL.search(text)
-        is_place = ordinal and (ordinal.start() == 0 or text.startswith((" place", " position"), ordinal.end()))
-        answer = None if is_place else super().stated(lines, in_prose)
-        if answer is not None or not ordinal or phrases.NEGATION.search(text, 0, ordinal.start()):
+        answer, ordinal = super().stated(lines, in_prose), _ORDINAL.search(text := plain(first))
+        if not ordinal or phrases.NEGATION.search(text, 0, ordinal.start()) or re.match(r"\W*\d+\b", text):
             return answer
-        return super().stated([_ORDINAL.sub(_cardinal, text[ordinal.start() :])], in_prose)
+        is_answer = answer is None or ordinal.start() == 0 or text.startswith((" place", " position"), ordinal.end())
+        return self.leading(_ORDINAL.sub(_cardinal, text[ordinal.start() :])) if is_answer else answer
 
     def opening(self, lines: Sequence[str]) -> str | None:
         first = plain(lines[0])

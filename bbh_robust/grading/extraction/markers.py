@@ -4,7 +4,6 @@ import json
 import re
 from collections import deque
 from collections.abc import Iterator, Sequence
-from enum import Enum, auto
 from typing import NamedTuple
 
 from bbh_robust.grading.extraction import phrases
@@ -38,9 +37,9 @@ _MARKER = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _DISOWNED = re.compile(
-    r"(?:\b(?:wrong|incorrect|tempting|previous|earlier|initial|first|naive|alternative|your|long)"
-    r"|n[o']t(?: think| believe| mean)?(?: that)?(?: the)?)\W+$",
-    re.IGNORECASE,
+    r"(?i)(?:\b(?:wrong|incorrect|tempting|previous|earlier|initial|first|naive|alternative|your|long|answer in)"
+    r"|n[o']t(?: think| believe| mean)?(?: that)?(?: the)?)\W+$"
+    r"|\b(?:maybe|perhaps|might|tempt\w+|at first|initially|so far|for now)\b(?!.*\b(?:but|so|therefore)\b)"
 )
 _ALTERNATIVE = re.compile(r"\b(?:or|either)(?: (?:maybe|perhaps|else))?(?: the)?[ $]+$", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"^\W{0,4}[<\[](?:your |final |the )*answer(?: here)?[>\]](?:\W*$|\")", re.I)
@@ -48,18 +47,8 @@ _ASIDE_LINE = re.compile(
     r"[*_> ]*(?:\([A-Za-z]+[ ,:]|(?:side ?)?note\b|N\.?B\b|P\.?S\b|aside\b|caveat|alternative)", re.I
 )
 _ANSWER_IS = re.compile(r"\W*(?:the )?(?:correct )?answer is\W*", re.IGNORECASE)
-_LEAD_IN = re.compile(
-    r"\W*(?:(?:as follows|here|below|given|shown|the (?:following|option|\w+ed)|sorted|in|final|answer|option)\b"
-    r"[^.(]*)?:",
-    re.I,
-)
+_LEAD_IN = re.compile(r"(?i)\W*(?:(?:as follows|here|below|the (?:following|option|\w+ed)|in|final|answer)\b[^.(]*)?:")
 _PRONOUN = re.compile(r"(?:this|that|which|it|here|what|one)\W*$", re.IGNORECASE)
-
-
-class Weight(Enum):
-    MARKED = auto()  # "Answer:", "the final answer is", a box, a tag or a field.
-    SENTENCE = auto()  # "The answer is", "I choose".
-    TENTATIVE = auto()  # "Maybe the answer is", or an aside to an answer that was given before.
 
 
 class Statement(NamedTuple):
@@ -67,64 +56,48 @@ class Statement(NamedTuple):
 
     lines: Sequence[str]  # With their markup. There are none for an empty box, or for the second of two alternatives.
     end: int = 0  # Where in the reply the marker ends.
-    weight: Weight = Weight.MARKED
+    is_marked: bool = True  # By "Answer:", "the final answer is", a box, a tag or a field. Otherwise it is a sentence.
     in_prose: bool = False  # The sentence may go on after the answer.
     is_box: bool = False
-    is_formula: bool = False  # A box that holds an equation may be a step, not the answer.
     is_outright: bool = False  # The reply opens with it, or it closes a line as "So the answer is ..." does.
-    overrules: bool = False  # It is a sentence that concludes or corrects, so an earlier marked answer was not final.
+    overrules: bool = False  # It concludes or corrects, so an earlier marked answer was not final.
 
 
 def find_statements(text: str) -> list[Statement]:
-    """What each marker introduces, the last first."""
+    """What each marker introduces, the last first. Doubts, and asides to an earlier answer, are left out."""
     found: list[Statement] = []
     for marker in deque(_markers(text), maxlen=_MOST_MARKERS):
         line = text[max(0, marker.start() - 300) : marker.start()].rpartition("\n")[2]
         before = "" if marker["json"] else re.split(r"[.!?]\s", line)[-1]  # Before a field stands another field.
-        after = text[marker.end() : marker.end() + LONGEST_LINE]
-        lines = _introduced(marker, before, after)
+        lines = _introduced(marker, before, text[marker.end() : marker.end() + LONGEST_LINE])
         first = plain(lines[0]) if lines else ""
-        may_be_empty = marker["box"] and not re.search(r"(?:in|inside|using|with)\W+$", before)
-        if not (lines or may_be_empty) or _DISOWNED.search(before) or _PLACEHOLDER.search("".join(lines[:1])):
-            continue
+        supposes = phrases.SUPPOSITION.search(f"{before} {sentences(first)[0]}")
+        is_formula = marker["box"] and re.search(r"=|[A-Za-z]\^", first)
+        thought = phrases.SECOND_THOUGHT.search(text, found[-1].end, marker.start()) if found else None
+        reworks = marker["json"] or (thought and thought.end() < marker.start() - len(before))
+        is_aside = not reworks and (supposes or is_formula or _ASIDE_LINE.match(line + marker[0]))
         # A short reply may well be "Answer: Let us go", so that is a preamble only if much follows.
-        if phrases.PREAMBLE.match(first) and (marker["prose"] or len(after) > 40):
+        is_preamble = phrases.PREAMBLE.match(first) and (marker["prose"] or len(text) - marker.end() > 40)
+        if not (lines or marker["box"]) or is_preamble or _DISOWNED.search(before) or _PLACEHOLDER.search(first):
             continue
-        is_formula = bool(marker["box"] and re.search(r"=|[A-Za-z]\^", first))
-        weight = Weight.SENTENCE if is_formula else _weight(marker, line, before, first, found)
+        if (is_aside and any(not (is_formula and each.is_box) for each in found)) or (marker["would"] and supposes):
+            continue
+        is_sentence = (marker["prose"] or marker["after"]) and "final" not in (before[-10:] + marker[0]).lower()
+        # After a plain "Answer: 8", a marker in the middle of a sentence only talks about the answer.
+        is_remark = first and re.fullmatch(r"(?i)(?!.*answer)(?:\S+ ){3,}\S*", before) and any(map(_is_plain, found))
         concludes = bool(phrases.CONCLUSION.match(before))
-        corrects = bool(found and phrases.SECOND_THOUGHT.search(text, found[-1].end, marker.start()))
-        stands_alone = first.count(" ") < 2 and _ANSWER_IS.fullmatch(before + marker[0]) is not None
-        statement = Statement(
-            [] if _ALTERNATIVE.search(before) else lines,
-            marker.end(),
-            weight,
-            in_prose=bool(marker["prose"]),
-            is_box=bool(marker["box"]),
-            is_formula=is_formula,
-            is_outright=marker.start() == len(before) or (concludes and len(sentences(first)) == 1),
-            overrules=weight is Weight.SENTENCE and not is_formula and (concludes or corrects or stands_alone),
-        )
-        found.append(statement)
+        stands_alone = first.count(" ") < 2 and _ANSWER_IS.fullmatch(before + marker[0])
+        is_outright = marker.start() == len(before) or (concludes and len(sentences(first)) == 1)
+        lines = [] if _ALTERNATIVE.search(before) else lines
+        is_marked, overrules = not (is_sentence or is_formula or is_remark), bool(concludes or thought or stands_alone)
+        in_prose, is_box = bool(marker["prose"]), bool(marker["box"])
+        found.append(Statement(lines, marker.end(), is_marked, in_prose, is_box, is_outright, overrules))
     # An empty box withdraws the answer only if it comes last. Earlier, it repeats an instruction.
     return [each for each in reversed(found) if each.lines or not each.is_box or each is found[-1]]
 
 
-def _weight(marker: re.Match[str], line: str, before: str, first: str, earlier: Sequence[Statement]) -> Weight:
-    """`line` and `before` lead up to the marker, from the start of its line and of its sentence. `first` follows it."""
-    supposes = phrases.SUPPOSITION.search(f"{before} {sentences(first)[0]}")
-    is_aside = earlier and not marker["json"] and (supposes or _ASIDE_LINE.match(line + marker[0]))
-    doubts = phrases.DOUBT.search(re.split(r"(?i)\b(?:but|so(?! far)|therefore)\b", before)[-1])
-    if is_aside or doubts or (marker["would"] and supposes):
-        return Weight.TENTATIVE
-    if (marker["prose"] or marker["after"]) and "final" not in (before[-10:] + marker[0]).lower():
-        return Weight.SENTENCE
-    # After a plain "Answer: 8", a marker in the middle of a sentence only talks about the answer.
-    plain_lines = (
-        each.lines for each in earlier if each.weight is Weight.MARKED and not (each.is_box or each.in_prose)
-    )
-    is_remark = first and before.count(" ") > 2 and any(lines and lines[0].count(" ") < 3 for lines in plain_lines)
-    return Weight.SENTENCE if is_remark and "answer" not in before.lower() else Weight.MARKED
+def _is_plain(statement: Statement) -> bool:
+    return not (statement.is_box or statement.in_prose) and "".join(statement.lines[:1]).count(" ") < 3
 
 
 def _markers(text: str) -> Iterator[re.Match[str]]:
@@ -165,23 +138,14 @@ def _block(text: str) -> list[str]:
 
 def _boxed(text: str) -> str:
     """Up to the brace that closes the box. A run of closing brackets may have unescaped braces of its own."""
-    if brackets := re.match(r"([][(){}<> ]+)\}(?!\w)", text):
-        return brackets[1]
-    depth = 1
-    for brace in re.finditer(r"\\.|[{}]", text):
-        depth += {"{": 1, "}": -1}.get(brace[0], 0)
-        if depth == 0:
-            return text[: brace.start()]
-    return ""
+    box = re.match(r"([][(){}<> ]+)\}(?!\w)|((?:\\.|[^{}\\]|\{(?:\\.|[^{}\\]|\{[^{}]*+\})*+\})*+)\}", text, re.DOTALL)
+    return box[1] or box[2] if box else ""
 
 
 def _json_value(text: str) -> list[str]:
-    text = text.lstrip()
     try:
-        value = json.JSONDecoder(parse_float=str, parse_int=str, strict=False).raw_decode(text)[0]
+        value = json.JSONDecoder(parse_float=str, parse_int=str, strict=False).raw_decode(text.lstrip())[0]
     except (ValueError, RecursionError):
-        loose = re.match(r"'(.*?)'\s*[,}]|[^\n,}]*", text)  # Python's spelling of a dict.
-        return _block(loose[loose.lastindex or 0]) if loose else []
-    if value is None or isinstance(value, dict):
-        return []
-    return _block("\n".join(map(str, value)) if isinstance(value, list) else str(value))
+        value = re.split(r"'\s*[,}]|\n", text.lstrip("' "))[0]  # Python's spelling of a dict.
+    words = "\n".join(map(str, value)) if isinstance(value, list) else str(value)
+    return [] if value is None or isinstance(value, dict) else _block(words)

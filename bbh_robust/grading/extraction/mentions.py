@@ -80,22 +80,18 @@ def find_option_mentions(text: str, options: Sequence[str]) -> list[Mention]:
         for label in _LABEL.finditer(text)
         if (position := ord(label[label.lastindex or 0].upper()) - ord("A")) < (len(options) or 26)
     ]
-    joined = [_with_its_text(label, text, texts) for label in labels]
-    return _longest([*joined, *_merge_twins(texts)])
+    return _longest([*(_with_its_text(label, text, texts) for label in labels), *texts])
 
 
 def _option_texts(text: str, wordings: Sequence[str]) -> list[Mention]:
-    values = [NUMBER.fullmatch(wording) for wording in wordings]
-    numbers = [(number_value(number.answer), number) for number in find_numbers(text)] if any(values) else []
-    found: list[Mention] = []
+    numbers = find_numbers(text) if any(map(NUMBER.fullmatch, wordings)) else []
+    named: dict[tuple[int, int], str] = {}
     for position, wording in enumerate(wordings):
-        if values[position]:  # "3" names the option "three".
-            value = number_value(wording)
-            spans = [(number.start, number.end) for number_is, number in numbers if number_is == value]
-        else:
-            spans = list(_occurrences(wording, text))
-        found += [Mention(option_target(position), *span) for span in spans]
-    return found
+        value = number_value(wording)  # "3" names the option "three".
+        by_value = ((each.start, each.end) for each in numbers if number_value(each.answer) == value)
+        for span in _occurrences(wording, text) if value is None else by_value:
+            named[span] = UNDECIDED if span in named else option_target(position)  # A shared text names neither.
+    return [Mention(answer, *span) for span, answer in named.items()]
 
 
 def _with_its_text(label: Mention, text: str, texts: Sequence[Mention]) -> Mention:
@@ -109,15 +105,6 @@ def _with_its_text(label: Mention, text: str, texts: Sequence[Mention]) -> Menti
         return label._replace(end=end)
     is_whole_phrase = re.match(r"\W*$|[.,;\"]", text[end:])
     return label._replace(answer=UNDECIDED, end=end) if is_whole_phrase else label
-
-
-def _merge_twins(texts: Sequence[Mention]) -> list[Mention]:
-    """A text that two options share names neither."""
-    by_span: dict[tuple[int, int], Mention] = {}
-    for mention in texts:
-        span = mention.start, mention.end
-        by_span[span] = mention._replace(answer=UNDECIDED) if span in by_span else mention
-    return list(by_span.values())
 
 
 def _occurrences(phrase: str, text: str) -> Iterator[tuple[int, int]]:

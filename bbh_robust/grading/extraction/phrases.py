@@ -32,12 +32,12 @@ SUPPOSITION = _any_of(
 )
 # "If you follow these instructions" only repeats the question.
 CONDITIONAL = _any_of(rf"(?:(?:however|but|and|only),? )?(?!if (?:you|we) follow\b){SUPPOSITION.pattern}")
-POSSIBILITY = _any_of(r"(?:could|might|may) (?:also )?be\b")
-DOUBT = _any_of(r"(?:maybe|perhaps|might|tempt\w+|at first|initial\w*|so far|for now|could (?:say|think))\b")
 CONCLUSION = _any_of(
     r"(?:so|therefore|thus|hence|consequently|in (?:conclusion|summary|total)|overall|leav(?:es|ing))\b"
 )
-SECOND_THOUGHT = _any_of(r"(?:wait|actually|correction|oops|sorry|mistake|wrong|on reflection|on second thoughts?)\b")
+SECOND_THOUGHT = _any_of(
+    r"(?:wait|actually|correction|oops|sorry|(?:my|made a) mistake|(?:is|was|'s) wrong|on (?:reflection|second))\b"
+)
 # Matched from the end of a marker, so that only the words straight after an answer can take it back.
 RETRACTION = re.compile(
     r"[^\n]{1,40}?[.,!\n—]\W{0,8}(?:(?:but|oh|hmm+)\W+)?"

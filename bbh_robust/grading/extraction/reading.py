@@ -17,6 +17,9 @@ class Reading(NamedTuple):
 class Reader:
     """Knows what one kind of answer looks like. The rules decide where to look. Lines still have their markup."""
 
+    def __init__(self, question: str, choices: Sequence[str]) -> None:
+        self.question, self.choices = question, choices
+
     def stated(self, lines: Sequence[str], in_prose: bool) -> str | None:
         """The answer in the lines that follow a marker. `in_prose` means that the sentence may go on after it."""
         raise NotImplementedError
@@ -27,7 +30,7 @@ class Reader:
 
     def concluded(self, sentence: str, firmly: bool = False) -> str | None:
         """The answer that a sentence arrives at. Unless `firmly`, it is enough that it names just one."""
-        raise NotImplementedError
+        return None
 
     def in_bold(self, line: str) -> str | None:
         """The one answer that a line sets in bold."""

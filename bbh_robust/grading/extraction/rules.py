@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Callable
-from itertools import dropwhile
 from typing import NamedTuple
 
 from bbh_robust.core.tasks import AnswerKind, Task
 from bbh_robust.grading.extraction import phrases
 from bbh_robust.grading.extraction.closed import ChoiceReader, NumberReader, OptionReader
-from bbh_robust.grading.extraction.markers import Statement, Weight, find_statements
+from bbh_robust.grading.extraction.markers import Statement, find_statements
 from bbh_robust.grading.extraction.markup import content_lines, is_list_item, plain, sentences, unquoted
 from bbh_robust.grading.extraction.open_kinds import BracketsReader, TextReader, WordsReader
 from bbh_robust.grading.extraction.reading import UNDECIDED, Reader, Reading
@@ -19,6 +18,14 @@ _USUAL_ENDING = re.compile(
     r"(?:(?P<marked_answer>(?:\A|\n)Answer:)|(?P<answer_sentence>(?<=\. )So the answer is)|(?P<bare_answer>\A))"
     r" ?(?:\(([A-Z])\)|(-?\d{1,30})|([A-Za-z]+))\.?\s*\Z"
 )
+_READERS: dict[AnswerKind, type[Reader]] = {
+    AnswerKind.OPTION: OptionReader,
+    AnswerKind.CHOICE: ChoiceReader,
+    AnswerKind.NUMBER: NumberReader,
+    AnswerKind.WORDS: WordsReader,
+    AnswerKind.BRACKETS: BracketsReader,
+    AnswerKind.TEXT: TextReader,
+}
 _ANSWER_LINE = re.compile(r"^[*# ]{0,6}(?:Final )?[Aa]nswer\*{0,2}:\*{0,2}", re.MULTILINE)
 
 
@@ -36,16 +43,13 @@ class Text:
             self.lines.pop()
         self.offered: str | None = None  # What a marker introduced, if that was no answer of the task's kind.
 
-    def last_stated(self, weight: Weight) -> str | None:
-        """The last statement of this weight stands, even if what it offers is no answer of the task's kind."""
+    def last_stated(self, marked: bool) -> str | None:
+        """The last marked answer, or answer sentence, stands, even if what it offers is no answer of the right kind."""
         for statement in self.statements:
-            answer = self.stated(statement) if statement.weight is weight or statement.overrules else None
-            if statement.weight is not weight:
-                if answer is not None and weight is Weight.MARKED:
+            if statement.is_marked != marked:
+                if marked and statement.overrules and self.stated(statement) is not None:
                     return None
-            elif statement.is_formula and not answer:
-                continue
-            elif answer is not None:
+            elif (answer := self.stated(statement)) is not None:
                 return answer
             elif not (statement.is_box and statement is not self.statements[-1]) and (offer := _offered(statement)):
                 self.offered = offer
@@ -66,15 +70,16 @@ def _conclusion(text: Text) -> str | None:
 
 
 def _last_mention(text: Text) -> str | None:
+    """Where the closing sentences name different answers, the last stands only if its sentence insists on it."""
     reader, closing = text.reader, text.closing_sentences()
-    if len({reader.concluded(each) for each in closing if phrases.POSSIBILITY.search(each)} - {None}) > 1:
-        return UNDECIDED
-    # An item of a list is seldom the answer, though the line that leads into the list may hold it.
-    ends_in_list = len(text.lines) > 1 and is_list_item(text.lines[-1])
-    if ends_in_list and (heading := plain(next(dropwhile(is_list_item, reversed(text.lines)), ""))).endswith(":"):
-        closing.append(sentences(heading)[-1])
-    answers = (reader.concluded(sentence, ends_in_list) for sentence in closing)
-    return next((answer for answer in answers if answer is not None), None)
+    if len(text.lines) > 1 and is_list_item(text.lines[-1]):  # The line that leads into a list may hold the answer.
+        heading = plain(next((line for line in reversed(text.lines) if not is_list_item(line)), ""))
+        closing += sentences(heading)[-1:] if heading.endswith(":") else []
+        return next(filter(None, (reader.concluded(each, firmly=True) for each in closing)), None)
+    named = {each: answer for each in closing if (answer := reader.concluded(each)) is not None}
+    last = next(iter(named), "")
+    is_firm = reader.concluded(last, firmly=True) and not re.search(r"\b(?:could|might|may)\b", last)
+    return named.get(last) if is_firm or len(set(named.values())) < 2 else None
 
 
 class Rule(NamedTuple):
@@ -84,13 +89,12 @@ class Rule(NamedTuple):
 
 
 RULES = (  # docs/grading.md prints this table, with examples.
-    Rule("marked_answer", lambda text: text.last_stated(Weight.MARKED)),
-    Rule("answer_sentence", lambda text: text.last_stated(Weight.SENTENCE)),
+    Rule("marked_answer", lambda text: text.last_stated(marked=True)),
+    Rule("answer_sentence", lambda text: text.last_stated(marked=False)),
     Rule("bare_answer", lambda text: text.reader.alone(text.lines)),
     Rule("bold_answer", lambda text: text.reader.in_bold(text.lines[-1])),
     Rule("conclusion", _conclusion),
     Rule("opening", lambda text: text.reader.opening(text.lines)),
-    Rule("tentative_answer", lambda text: text.last_stated(Weight.TENTATIVE), is_guess=True),
     Rule("singled_out", lambda text: text.reader.singled_out(text.lines), is_guess=True),
     Rule("last_mention", _last_mention, is_guess=True),
 )
@@ -124,7 +128,7 @@ def read_in_full(reply: str, task: Task, question: str, truncated: bool) -> Read
     if task.kind is AnswerKind.REPLY:  # All of it counts, unless it marks a part of itself as the answer.
         *before, answer = (part.strip() for part in _ANSWER_LINE.split(visible))
         return Reading(answer, "marked_answer" if before else "bare_answer") if answer else Reading(None)
-    reader = _reader(task, question)
+    reader = _READERS[task.kind](question, task.choices)
     if not visible.strip():  # Some servers put the whole of a finished reply in `reasoning_content`.
         last_lines = "" if truncated else sole_thought(reply).rpartition("\n\n")[2]
         answer = _apply(RULES[:3], Text(last_lines, reader)).answer
@@ -144,16 +148,11 @@ def _apply(rules: tuple[Rule, ...], text: Text) -> Reading:
 
 def _before_the_cut(text: Text) -> Reading:
     """A reply that never ended has no conclusion. It counts only if it had answered outright, and not mused since."""
-    for statement in text.statements:
-        if (answer := text.stated(statement)) is None:
-            continue
-        is_marked = statement.weight is Weight.MARKED
-        is_outright = statement.weight is Weight.SENTENCE and statement.is_outright
-        if answer and (is_marked or is_outright) and not phrases.MUSING.search(text.whole, statement.end * is_marked):
-            return Reading(answer, "marked_answer" if is_marked else "answer_sentence")
-        return Reading(None)
-    answer = None if phrases.MUSING.search(text.whole) else text.reader.opening(text.lines)
-    return Reading(answer, "opening") if answer else Reading(None)
+    if last := next((each for each in text.statements if text.stated(each) is not None), None):
+        muses = phrases.MUSING.search(text.whole, last.end if last.is_marked else 0)
+        return _apply(RULES[:2], text) if (last.is_marked or last.is_outright) and not muses else Reading(None)
+    answer = None if phrases.MUSING.search(text.whole) else text.reader.opening(text.lines) or None
+    return Reading(answer, answer and "opening")
 
 
 def _breaks_off(text: str) -> bool:
@@ -173,19 +172,3 @@ def _offered(statement: Statement) -> str | None:
     words = unquoted(sentences(plain(statement.lines[0]))[0])
     is_short = words.count(" ") < 6 and not words.endswith(":") and not re.match(r"\s*1[.)] ", statement.lines[0])
     return words if words and is_short and not phrases.REMARK.match(words) else None
-
-
-def _reader(task: Task, question: str) -> Reader:
-    match task.kind:
-        case AnswerKind.OPTION:
-            return OptionReader(question)
-        case AnswerKind.CHOICE:
-            return ChoiceReader(question, task.choices)
-        case AnswerKind.NUMBER:
-            return NumberReader(question)
-        case AnswerKind.WORDS:
-            return WordsReader(question)
-        case AnswerKind.BRACKETS:
-            return BracketsReader()
-        case AnswerKind.TEXT | AnswerKind.REPLY:
-            return TextReader(question)

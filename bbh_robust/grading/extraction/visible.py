@@ -5,7 +5,6 @@ from collections.abc import Callable
 from itertools import islice
 
 from bbh_robust.core.tasks import AnswerKind, Task
-from bbh_robust.grading.extraction.markup import plain
 
 _THINKING = re.compile(
     r"[<◁](?P<slash>/?)(?:\w{1,8}:)?(?i:think|thinking|thoughts?|scratchpad)[>▷]|\[(?P<square_slash>/?)THINK\]"
@@ -82,15 +81,9 @@ def _are_ours(lines: list[str], question: str) -> bool:
 
 def finished_part(text: str, task: Task) -> str:
     """Drop a final answer that the token limit may have shortened, such as 123 to 12, or a list to its first words."""
-    if task.kind is AnswerKind.CHOICE or (task.kind is AnswerKind.OPTION and text.endswith(")")):
+    if not task.is_open or task.kind is AnswerKind.NUMBER:
+        return text if task.kind is AnswerKind.CHOICE else re.sub(r"(?<![^ \n])\S*(?:[\w,/-]|\d\.)\Z", "", text)
+    if text.endswith(".") or (text.endswith("}") and "\\boxed" in text):
         return text
-    if task.kind in (AnswerKind.OPTION, AnswerKind.NUMBER):
-        is_closed = re.search(r"(?:\D\.|[\n*}>])\Z", text[-2:])
-        return text if is_closed else text[: max(text.rfind(" "), text.rfind("\n"), -1) + 1]
-    if text.endswith("."):
-        return text
-    end = max(text.rfind("\n"), text.rfind(". "), text.rfind("}") if "\\boxed" in text else -1)
-    last_line = plain(text[:end][-200:].rpartition("\n")[2])
-    if task.kind is AnswerKind.WORDS and re.fullmatch(r"(?:\d+[.)] )?\S*", last_line):  # The list may go on.
-        end = text.rfind("\n\n")
-    return text[: end + 1]
+    is_column = task.kind is AnswerKind.WORDS and re.search(r"\n(?:\d+. |- )?\S+\n.*\Z", text[-200:])
+    return text[: text.rfind("\n\n" if is_column else "\n") + 1]
