@@ -26,7 +26,12 @@ T = TypeVar("T")
 SECRET_NAME = re.compile(r"(?:^|[_-]|api)(?:key|token|secret|password|credentials|authorization)$", re.IGNORECASE)
 _SECRET_HEADER = re.compile("auth|key|token|secret|cookie|sig|pass", re.IGNORECASE)
 HIDDEN = "[hidden]"
-_QUERY_VALUE = re.compile(r"([?&](?![\w-]*version=)[^=&#]*=)([^&#]+)", re.IGNORECASE)  # A version is no secret.
+# In an address's query: a value whose name suggests a key, as Azure Functions' `code` does, or a long one.
+_QUERY_SECRET = re.compile(
+    r"([?&](?:[^=&#]*(?:code|auth|key|token|secret|sig|pass|cred|access|session|jwt)[^=&#]*="
+    r"|(?![\w-]*version=)[^=&#]*=(?=[^&#]{12}|\[hidden\])))([^&#]+)",
+    re.IGNORECASE,
+)
 _KEYS_STAY_OUT = "settings are saved with the run, so they must hold no key. Name its variable with --api-key-env"
 
 
@@ -165,12 +170,11 @@ def _address(url: str) -> str:
 
 
 def query_secrets(url: str) -> list[str]:
-    """Any value in an address's query may be a key, whatever it is called: Azure Functions call theirs `code`."""
-    return [value for _, value in _QUERY_VALUE.findall(url)]
+    return [value for _, value in _QUERY_SECRET.findall(url)]
 
 
 def without_query_secrets(url: str) -> str:
-    return _QUERY_VALUE.sub(lambda found: found[1] + HIDDEN, url)
+    return _QUERY_SECRET.sub(lambda found: found[1] + HIDDEN, url)
 
 
 def _variable(name: str) -> str:

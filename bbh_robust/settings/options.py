@@ -167,8 +167,6 @@ class ArmOptions(ArmParts):
         titles = [model.title for model in self.model]
         if twice := [title for title in titles if titles.count(title) > 1]:
             raise ValueError(f"the model '{twice[0]}' is given twice. Drop one, or give each a label in a config")
-        if self.api_base and not self.named_models:
-            raise ValueError("--api-base needs --model, the server's name for the model")
         if self.named_models and not self.model and not all(entry.model for entry in self.arms):
             raise ValueError("one of the arms names no model. Give it one, or set 'model' for all")
         return self

@@ -26,6 +26,8 @@ def part_of(settings: Settings, part: type[Part]) -> Part:
 
 
 def resolve(settings: Settings) -> RunSpec:
+    if settings.api_base and not settings.named_models:
+        raise UsageError("--api-base needs --model, the server's name for the model.")
     return RunSpec(
         questions=part_of(settings, Questions),
         arms=make_arms(settings),

@@ -34,10 +34,13 @@ def read_key(variable: str) -> str:
 
 
 def read_keys_in(address: str) -> None:
-    """Takes the values in an address's query for keys."""
+    """Notes the values in an address's query that may be keys."""
     values = query_secrets(address)
     if HIDDEN in values:
-        raise UsageError(f"{address} was saved without its query, which may hold a key. Give --api-base again.")
+        raise UsageError(
+            f"{address} was saved without what may be a key. "
+            "Give the whole address again, with --api-base or --judge-api-base, or in a config."
+        )
     _named_keys.update(values, map(unquote, values))
 
 

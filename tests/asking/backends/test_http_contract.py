@@ -9,7 +9,7 @@ from aiohttp import web
 
 import bbh_robust
 from bbh_robust import UsageError
-from tests.product import SMALL
+from tests.product import SMALL, oracle, question_in
 from tests.scripted_server import completion, completion_body, drop_connection, failure, half_a_reply
 
 pytestmark = pytest.mark.usefixtures("brisk_retries")
@@ -174,14 +174,23 @@ def test_a_short_key_that_is_a_word_of_the_question_stays_in_the_reply(ask, monk
 
 
 def test_a_key_in_the_address_is_sent_but_not_saved(server, isolated_home):
-    server.script = lambda call: failure(400, f"No: {call.request.url}") if call.number else "Answer: Yes"
-    address = f"{server.url}?api-version=2024-10-21&code=Zebra42"
-    report = bbh_robust.run(model="tiny", api_base=address, **SMALL | {"limit": 1})
-    assert server.calls[0].request.query["code"] == "Zebra42"
+    options = SMALL | {"limit": 3, "rate": 0.5, "concurrency": 1}
+    originals = {variant.case.input for variant in bbh_robust.perturb(**SMALL | {"limit": 3}).variants}
+    right = oracle(**SMALL | {"limit": 3})
+
+    def script(call):
+        if call.number == 0:
+            return failure(400, f"Not at {call.request.url}")
+        return right(call.prompt) if question_in(call.prompt) in originals else "Answer: Maybe"
+
+    server.script, address = script, f"{server.url}?api-version=2024-10-21&code=Zebra42"
+    report = bbh_robust.run(model="tiny", api_base=address, **options)
+    with pytest.raises(UsageError, match="Give the whole address again"):
+        bbh_robust.explain(report.folder, quiet=True)
+    assert bbh_robust.explain(report.folder, api_base=address, quiet=True).findings
+    assert {call.request.query["code"] for call in server.calls} == {"Zebra42"}
     assert not files_that_hold("Zebra42", report.folder, isolated_home)
     assert files_that_hold("api-version=2024-10-21", report.folder)
-    with pytest.raises(UsageError, match="Give --api-base again"):
-        bbh_robust.run(model="tiny", api_base=address.replace("Zebra42", "[hidden]"), **SMALL)
 
 
 def files_that_hold(text, *folders):
