@@ -22,10 +22,15 @@ def read_respelled(extract: Extractor, variant: Variant, task: Task, reply: str,
         return extract(reply, task, variant.input, truncated)
     options = find_options(variant.case.input)
     first, last = (options[0].line_span[0], options[-1].line_span[1]) if options else (0, -1)
-    edits = [edit for edit in variant.edits if edit.kind not in _SURROUNDINGS]
-    kept = [edit for edit in edits if edit.kind in _NAMING or first <= edit.start <= last]
-    question = apply_edits(variant.case.input, kept)
-    if variant.input.count(" ") > 3:  # A model may copy the question out. A very short one could be its answer too.
+    kept = [
+        edit
+        for edit in variant.edits
+        if edit.kind in _NAMING or (first <= edit.start <= last and edit.kind not in _SURROUNDINGS)
+    ]
+    question = apply_edits(variant.case.input, kept) if kept else variant.case.input
+    if (
+        variant.input in reply and variant.input.count(" ") > 3
+    ):  # A model may copy the question out. A very short one could be its answer too.
         reply = reply.replace(variant.input, question)
     if options and kept:
         question, reply = _without_slips_in_options(options, question, reply)

@@ -2,6 +2,7 @@
 
 import html
 import re
+from functools import lru_cache
 
 LONGEST_LINE = 5000  # No answer is longer, and the bound keeps reading linear in the reply's length.
 
@@ -35,6 +36,7 @@ _FENCE = re.compile(r"`{3,}[\w+-]*|~{3,}|\"{3}|'{3}|\$\$|\\\[|\\\]|[-*_=#]{3,}|\
 _SENTENCE_END = re.compile(r"(?<!\b[A-Z]\.)(?<!\b(?:vs|Mr|Ms|Dr|St|Jr)\.)(?<!\bMrs\.)(?<=[.!?])[\"']? +(?=[^a-z ])")
 
 
+@lru_cache(maxsize=256)  # Several rules look at the same line.
 def plain(line: str) -> str:
     """A line as it reads once rendered, without its bullet."""
     text = line.strip().translate(_TYPOGRAPHY)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple
 
 from bbh_robust.core.tasks import AnswerKind, Task
@@ -15,8 +16,7 @@ from bbh_robust.grading.extraction.visible import finished_part, may_hide_text, 
 from perturbations.options import find_options
 
 _USUAL_ENDING = re.compile(
-    r"(?:(?P<marked_answer>(?:\A|\n)Answer:)|(?P<answer_sentence>(?<=\. )So the answer is)|(?P<bare_answer>\A))"
-    r" ?(?:\(([A-Z])\)|(-?\d{1,30})|([A-Za-z]+))\.?\s*\Z"
+    r"(?:((?:\A|\n)Answer:)|((?<=\. )So the answer is)|\A) ?(?:\(([A-Z])\)|(-?\d{1,30})|([A-Za-z]+))\.?\s*\Z"
 )
 _READERS: dict[AnswerKind, type[Reader]] = {
     AnswerKind.OPTION: OptionReader,
@@ -38,10 +38,15 @@ class Text:
         if self.statements and (retraction := phrases.RETRACTION.match(text, self.statements[0].end)):
             text, self.statements = text[retraction.end() :], []
         self.whole = text
-        self.lines = content_lines(text) or [""]
-        while len(self.lines) > 1 and phrases.PLEASANTRY.match(plain(self.lines[-1]).lstrip("(")):
-            self.lines.pop()
         self.offered: str | None = None  # What a marker introduced, if that was no answer of the task's kind.
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """Those that say something, without closing pleasantries."""
+        lines = content_lines(self.whole) or [""]
+        while len(lines) > 1 and phrases.PLEASANTRY.match(plain(lines[-1]).lstrip("(")):
+            lines.pop()
+        return lines
 
     def last_stated(self, marked: bool) -> str | None:
         """The last marked answer, or answer sentence, stands, even if what it offers is no answer of the right kind."""
@@ -111,9 +116,9 @@ def _usual_ending(reply: str, task: Task, question: str) -> Reading | None:
     ending = _USUAL_ENDING.search(reply, max(0, reply.rfind("nswer") - 8))
     if ending is None or may_hide_text(reply):
         return None
-    letter, number, word = ending.groups()[3:]
-    rule = next(name for name, marker in ending.groupdict().items() if marker is not None)
-    if rule == "answer_sentence" and ("nswer" in reply[: ending.start()] or "\\" in reply or "####" in reply):
+    line, sentence, letter, number, word = ending.groups()
+    rule = "marked_answer" if line else "answer_sentence" if sentence else "bare_answer"
+    if sentence and ("nswer" in reply[: ending.start()] or "\\" in reply or "####" in reply):
         return None
     if task.kind is AnswerKind.OPTION and letter and ord(letter) - ord("A") < len(find_options(question)):
         return Reading(f"({letter})", rule)

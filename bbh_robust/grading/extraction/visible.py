@@ -38,7 +38,7 @@ def without_thinking(reply: str) -> str:
     """Remove thinking blocks. One with no closing tag runs to the end, and one with no opening tag from the start."""
     kept: list[str] = []
     start: int | None = 0
-    for tag in _THINKING.finditer(reply):
+    for tag in _THINKING.finditer(reply) if may_hide_text(reply) else ():
         if any(tag.groups()):
             kept = kept if start is None else []
             start = tag.end()
@@ -61,7 +61,7 @@ def own_turn(text: str, question: str, has_answered: Callable[[str], bool]) -> t
     if copy and re.fullmatch(r"\W{0,8}(?:Q|Question)?\W{0,8}", before):
         text = after
     text = re.sub(r"\A\s*A: (?=\S)", "", text)
-    for heading in islice(_NEW_QUESTION.finditer(text), 20):
+    for heading in islice(_NEW_QUESTION.finditer(text), 20) if may_hide_text(text) else ():
         asked = re.split(r"\n[*\s]{0,8}(?:A:|Answer)|\n\n", text[heading.end() : heading.end() + 2000], maxsplit=1)[0]
         options = [line for line in asked.split("\n")[1:] if line.startswith(("(", "- "))]
         if not heading[0] and _are_ours(options, question):
