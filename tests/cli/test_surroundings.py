@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from bbh_robust.asking.open_files import room_for
 from tests.product import COMMAND, SMALL, flags, lines
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs a POSIX shell and signals")
@@ -38,14 +39,24 @@ def test_a_signal_during_grading_leaves_a_report(server, in_tmp, name):
     assert len(lines(in_tmp / "run/cases.jsonl")) == 24
 
 
-@pytest.mark.parametrize(("limit", "models"), [("-Sn 100", ["a"]), ("-n 256", ["a", "b"])])
-def test_connections_leave_room_for_the_report(server, in_tmp, limit, models):
+def test_connections_leave_room_for_the_report(server, in_tmp):
     async def script(call):
         await asyncio.sleep(0.2)
         return "Answer: Yes"
 
     server.script = script
-    run = command(server, model=models, limit=70, concurrency=256)
-    done = subprocess.run(["sh", "-c", f'ulimit {limit} && exec "$@"', "sh", *run], capture_output=True, text=True)
-    assert (done.returncode, len(server.calls)) == (0, 140 * len(models)), done.stderr
-    assert ("ulimit -n" in done.stderr) == (limit == "-n 256")  # A soft limit is raised, with no need to warn.
+    run = command(server, model=["a", "b"], limit=70, concurrency=256)
+    done = subprocess.run(["sh", "-c", 'ulimit -n 256 && exec "$@"', "sh", *run], capture_output=True, text=True)
+    assert (done.returncode, len(server.calls), "ulimit -n" in done.stderr) == (0, 280, True), done.stderr
+
+
+def test_a_soft_limit_on_open_files_is_raised():
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (256, hard))
+    try:
+        assert room_for(256) == 256
+        assert resource.getrlimit(resource.RLIMIT_NOFILE)[0] > 256
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))

@@ -8,17 +8,19 @@ import time
 from contextlib import closing, suppress
 from itertools import count
 from pathlib import Path
-from threading import Timer
+from threading import Event, Timer, main_thread
 
 import pytest
 
 import bbh_robust
 from bbh_robust import Interrupted, Model, UsageError
+from bbh_robust.asking.halt import Halt
 from tests.product import SMALL, lines
 from tests.scripted_server import failure
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 RUN = SMALL | {"out": "run"}
+HEARD = Event()
 
 
 def yes(prompt):
@@ -29,8 +31,17 @@ def no(prompt):
     return "Answer: No"
 
 
+@pytest.fixture(autouse=True)
+def tell_when_heard(monkeypatch):
+    interrupt = Halt.interrupt
+    monkeypatch.setattr(Halt, "interrupt", lambda halt: (interrupt(halt), HEARD.set()))
+
+
 def ctrl_c():
-    os.kill(os.getpid(), signal.SIGINT)
+    """Returns once the run has taken the signal, so that how far it gets does not depend on timing."""
+    HEARD.clear()
+    signal.pthread_kill(main_thread().ident, signal.SIGINT)
+    assert HEARD.wait(20)
 
 
 def interrupting(at_call, result):
@@ -39,7 +50,6 @@ def interrupting(at_call, result):
     def function(_):
         if next(calls) == at_call:
             ctrl_c()
-        time.sleep(0.005)
         return result
 
     return function
