@@ -2,7 +2,9 @@
 
 import asyncio
 import os
+import signal
 import subprocess
+from functools import partial
 
 import pytest
 
@@ -34,7 +36,8 @@ def test_a_signal_during_grading_leaves_a_report(server, in_tmp, name):
         f"    len(calls) == 3 and os.kill(os.getpid(), signal.{name})\n"
         "    return True\n"
     )
-    code = subprocess.run(command(server, metric="mine.py:metric"), capture_output=True).returncode
+    heed = partial(signal.signal, signal.Signals[name], signal.SIG_DFL)  # Under nohup, it would be ignored.
+    code = subprocess.run(command(server, metric="mine.py:metric"), capture_output=True, preexec_fn=heed).returncode
     assert (code, (in_tmp / "run/report.html").is_file()) == (130, True)
     assert len(lines(in_tmp / "run/cases.jsonl")) == 24
 
