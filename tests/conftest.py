@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,14 @@ def reference_data():
     if not folder:
         pytest.skip("needs reference data: set BBH_ROBUST_TEST_DATA (see docs/architecture.md)")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def heeded_signals():
+    """A background job ignores Ctrl-C, and nohup a hang-up. The commands that the tests start would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    if os.name == "posix" and signal.getsignal(signal.SIGHUP) is signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, lambda *_: None)
 
 
 @pytest.fixture(autouse=True)

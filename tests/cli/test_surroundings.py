@@ -2,9 +2,7 @@
 
 import asyncio
 import os
-import signal
 import subprocess
-from functools import partial
 
 import pytest
 
@@ -36,8 +34,7 @@ def test_a_signal_during_grading_leaves_a_report(server, in_tmp, name):
         f"    len(calls) == 3 and os.kill(os.getpid(), signal.{name})\n"
         "    return True\n"
     )
-    heed = partial(signal.signal, signal.Signals[name], signal.SIG_DFL)  # Under nohup, it would be ignored.
-    code = subprocess.run(command(server, metric="mine.py:metric"), capture_output=True, preexec_fn=heed).returncode
+    code = subprocess.run(command(server, metric="mine.py:metric"), capture_output=True).returncode
     assert (code, (in_tmp / "run/report.html").is_file()) == (130, True)
     assert len(lines(in_tmp / "run/cases.jsonl")) == 24
 
