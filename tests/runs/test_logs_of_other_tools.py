@@ -95,6 +95,12 @@ def test_inspects_logs_are_read_in_both_formats(tmp_path, compression):
     assert replies.notices == ()
 
 
+def test_an_inspect_task_may_put_its_own_prompt_around_the_question(tmp_path):
+    logged = [inspect_sample(n, "A", input=f"Think hard.\n{QUESTIONS[n]}\nBe brief.", choices=None) for n in range(3)]
+    path = write(tmp_path / "log.json", {"eval": {"model": "m"}, "samples": logged})
+    assert read(path) == ([("m", index, "A") for index in range(3)], ())
+
+
 def test_a_damaged_archive_is_named(tmp_path):
     with pytest.raises(UsageError, match=r"log\.eval as a log of Inspect"):
         read(write(tmp_path / "log.eval", {}))

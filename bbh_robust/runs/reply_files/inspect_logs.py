@@ -81,6 +81,7 @@ def read_inspect(path: Path, records: Records) -> Iterator[Row]:
                 original=question,
                 target=target.removeprefix("ANSWER:"),
                 run=text_at(log, "eval", "created") or path.name,
+                may_be_prompt=True,
             )
 
 

@@ -31,6 +31,8 @@ def with_logged_cases(rows: list[Row], dataset: Dataset) -> tuple[list[Row], lis
     for row in logged:
         question = row.original or ""
         case = ours.get((row.task, row.position))
+        if case and row.may_be_prompt and not case.defective and _wording(case.input) in _wording(question):
+            question = case.input
         if case is None or _wording(case.input) != _wording(question):
             case = by_wording.get(_wording(question), case)
         if case is None:

@@ -39,6 +39,7 @@ class Row(NamedTuple):
     first_reply: str | None = None
     # When the run was made, if this is from a log of another tool. Such a log has its own copy of question and target.
     run: str | None = None
+    may_be_prompt: bool = False  # Such a log may have put words of its own around `original`.
     case: Case | None = None  # The case as such a log has it, once it has been found in the dataset.
 
 
