@@ -20,9 +20,10 @@ def test_aliases_commas_and_repeats():
     assert names("none") == []
 
 
-def test_all_is_every_family_without_the_control():
+def test_all_is_every_family_without_the_control_and_the_search():
     assert names("all") == names("core", "wording", "surface", "prompt", "pressure")
-    assert names("all", "repeat") == [row.name for row in describe_perturbations() if row.family != "custom"]
+    built_in = [row.name for row in describe_perturbations() if row.family != "custom"]
+    assert [*names("all"), "repeat", "worst_case"] == built_in
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ CONVERSATION = Request("Sure?", 1, system="Be brief", earlier=(Turn("user", "Whi
         (None, Request("Q\nA:", 1), "<s>Q\nA: "),
         (None, Request("Q\nA: ", 1), "<s>Q\nA: "),
         (None, Request("Q\n", 1), "<s>Q\n"),
-        (None, CONVERSATION, "<s>Be brief\n\nWhich?\n\n(C)\n\nSure? "),
+        (None, CONVERSATION, "<s>Be brief\n\nWhich? (C)\n\nSure? "),
         (SPACED, Request("Q", 1), "<s>u: Q;a: "),
         (SPACED, CONVERSATION, "<s>s: Be brief;u: Which?;a: (C);u: Sure?;a: "),
         (CHANNELS, Request("Q", 1), "<s>u:Q;a:<final>"),
