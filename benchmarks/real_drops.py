@@ -62,7 +62,7 @@ def print_line(*texts: object) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", help="a copy of BBH: the folder that `bbh-robust download` prints")
-    parser.add_argument("--limit", type=int, default=200, help="cases in all; the four tasks have 1,000")
+    parser.add_argument("--limit", type=int, default=100, help="cases in all; the four tasks have 1,000")
     parser.add_argument("--group", action="append", choices=GROUPS, help="repeatable; default: all three")
     arguments = parser.parse_args()
     cases = {"data": arguments.data, "limit": arguments.limit, "exclude_defects": True}
