@@ -14,6 +14,7 @@ from bbh_robust.reporting.summary import Summary
 
 _MOST_GATE_FAILURES = 12
 _MOST_FINDINGS = 20
+_MOST_WARNINGS_OF_FEW_CASES = 3
 _INDENT = "  "
 
 
@@ -36,7 +37,7 @@ def render_terminal(summary: Summary, *, color: bool, width: int = 80, brief: bo
         _list(
             screen, run_tables.in_lines(summary, brief=brief) + ([] if brief else reading.in_lines(summary.readings))
         ),
-        _warnings(screen, summary.warnings),
+        _warnings(screen, summary.warnings, brief=brief),
         _list(screen, footer, FAINT),
     )
 
@@ -77,8 +78,14 @@ def _opening(screen: Screen, headline: Sequence[str], notices: Sequence[str]) ->
     return f"{screen.paragraph(' '.join(headline), BOLD)}\n{notes}".rstrip()
 
 
-def _warnings(screen: Screen, warnings: Sequence[Caution]) -> str:
-    return _list(screen, (f"Warning: {warning.message}" for warning in warnings), YELLOW)
+def _warnings(screen: Screen, warnings: Sequence[Caution], *, brief: bool = False) -> str:
+    """All arms have the same cases, so a brief report of many arms says only once that those are too few."""
+    lines = [f"Warning: {warning.message}" for warning in warnings]
+    alike = [line for line, warning in zip(lines, warnings, strict=True) if warning.kind == "few_cases"]
+    if brief and len(alike) > _MOST_WARNINGS_OF_FEW_CASES:
+        lines = [line for line in lines if line not in alike]
+        lines.append(f"{alike[0]} --verbose gives the figures of {len(alike) - 1} more arms.")
+    return _list(screen, lines, YELLOW)
 
 
 def _gate(screen: Screen, gate: GateResult) -> str:
