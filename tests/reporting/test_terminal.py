@@ -156,7 +156,10 @@ def test_a_brief_report_is_shorter_and_keeps_every_notice_and_warning(shape):
     text, full = brief(summary), render_terminal(summary, color=False)
     assert widest(text) <= 80
     assert text.count("\n") < full.count("\n")
-    assert [text.count(opening) for opening in ("Note:", "Warning:")] == [len(summary.notices), len(summary.warnings)]
+    alike = sum(warning.kind == "few_cases" for warning in summary.warnings)
+    folded = alike - 1 if alike > 3 else 0  # Many arms are told only once that the cases are too few.
+    assert (text.count("Note:"), text.count("Warning:")) == (len(summary.notices), len(summary.warnings) - folded)
+    assert full.count("Warning:") == len(summary.warnings)
     assert "extractor:auto" not in text
 
 
