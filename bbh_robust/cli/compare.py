@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import bbh_robust
-from bbh_robust.cli.output import screen, show, warn
+from bbh_robust.cli.output import Verbose, present_comparison
 
 
 def command(
@@ -14,14 +14,11 @@ def command(
     reference: Annotated[
         str | None, typer.Option("--reference", metavar="ARM", help="The arm to set the others against.")
     ] = None,
+    verbose: Verbose = False,
 ) -> None:
     """Rank the models or prompts of several runs by sensitivity.
 
     \b
     bbh-robust compare reports/old reports/new --out reports/old-vs-new
     """
-    from bbh_robust.reporting import render_comparison
-
-    show(render_comparison(bbh_robust.compare(*runs, out=out, reference=reference), **screen()))
-    if out:
-        warn(f"Wrote the comparison to {out}")
+    present_comparison(bbh_robust.compare(*runs, out=out, reference=reference), out, verbose=verbose)

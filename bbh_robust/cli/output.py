@@ -14,10 +14,11 @@ import bbh_robust
 
 if TYPE_CHECKING:
     from bbh_robust import Report
+    from bbh_robust.reporting import Comparison
 
 _ERRORS_SHOWN = 3
 
-Verbose = Annotated[bool, typer.Option("--verbose", help="Also print the signature, tokens, reach and all notes.")]
+Verbose = Annotated[bool, typer.Option("--verbose", help="Print every table and note, not just one screen.")]
 
 
 class ExitCode(IntEnum):
@@ -63,6 +64,14 @@ def present(make_report: Callable[[], "Report"], *, verbose: bool) -> NoReturn:
     if report.summary.info.partial:
         warn(f"Incomplete: {report.summary.info.partial}")
     raise typer.Exit(ExitCode.INTERRUPTED if interrupted else exit_code(report))
+
+
+def present_comparison(comparison: "Comparison", out: str | None, *, verbose: bool) -> None:
+    from bbh_robust.reporting import render_comparison
+
+    show(render_comparison(comparison, brief=not verbose, **screen()))
+    if out:
+        warn(f"Wrote the comparison to {out}")
 
 
 def exit_code(report: "Report") -> ExitCode:

@@ -42,13 +42,13 @@ def render_terminal(summary: Summary, *, color: bool, width: int = 80, brief: bo
     )
 
 
-def render_comparison(comparison: Comparison, *, color: bool, width: int = 80) -> str:
+def render_comparison(comparison: Comparison, *, color: bool, width: int = 80, brief: bool = False) -> str:
     screen = Screen(color, width)
     return _joined(
         _opening(screen, comparison.headline, comparison.notices),
         *map(screen.paragraph, arm_findings(comparison)),
         *map(screen.table, outline.comparison_tables(comparison)),
-        _warnings(screen, comparison.warnings),
+        _warnings(screen, comparison.warnings, brief=brief),
         _list(screen, (f"{label}: {signature_line(each)}" for label, each in comparison.signatures.items()), FAINT),
     )
 
