@@ -15,7 +15,7 @@ from bbh_robust.core.records import Exchange, Verdict
 from bbh_robust.reporting import arms, explanations, model_tables, reading, run_tables, standings, wording, worst_case
 from bbh_robust.reporting.comparison import Comparison
 from bbh_robust.reporting.gate import gate_lines
-from bbh_robust.reporting.page import charts
+from bbh_robust.reporting.page import charts, links
 from bbh_robust.reporting.page.cases import case_data
 from bbh_robust.reporting.page.heat_map import heat_maps
 from bbh_robust.reporting.signature import signature_fields
@@ -73,6 +73,7 @@ def _environment() -> "Environment":
         worst_case=worst_case,
         gate_lines=gate_lines,
         heat_maps=heat_maps,
+        links=links,
         model_tables=model_tables,
         reading=reading,
         run_tables=run_tables,
