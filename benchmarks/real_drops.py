@@ -1,6 +1,6 @@
 """Measures what flan-t5-base and flan-t5-large lose on BBH under strict, readable and the pressure family.
 
-It prints the table in docs/benchmarks.md. Replies go to the usual store, so it resumes where it stopped, and a larger
+It prints the table in docs/evidence.md. Replies go to the usual store, so it resumes where it stopped, and a larger
 --limit asks only the new cases.
 """
 

@@ -9,7 +9,7 @@ from bbh_robust.core.records import ORIGINAL, REPEAT, TestType
 
 @dataclass(frozen=True)
 class Result:
-    """One model under one test type, on one task or on all. docs/report-json.md describes each field.
+    """One model under one test type, on one task or on all. docs/file-formats.md describes each field.
 
     Rates are fractions, and None where there is nothing to measure. A case counts once: with several variants it
     counts by the share of them that passed, so counts can be fractional.

@@ -30,7 +30,7 @@ class Score:
 
 @dataclass(frozen=True)
 class Place:
-    """One line of the standings. docs/report-json.md describes each field."""
+    """One line of the standings. docs/file-formats.md describes each field."""
 
     model: str
     n_as_written: int

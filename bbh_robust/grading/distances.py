@@ -22,7 +22,10 @@ class _VectorDistance(NamedTuple):
     threshold: float
 
 
-# The first of each is the default. docs/grading.md says how the thresholds were chosen.
+# The first of each is the default. No wrong answer in real replies is a mere misspelling, so those set no bound on a
+# threshold. Each lies under the least distance between two different targets of one BBEH free-text task that
+# near_misses.py does not keep apart, such as "bean" and "bear" (linguini aside). In the order below, those distances
+# are 0.25, 0.25, 0.22, 0.25, 0.15 and 0.09 for strings, and 0.17, 0.59, 0.47 and 0.09 for embeddings.
 STRING_DISTANCES = {
     "damerau_levenshtein": _StringDistance("DamerauLevenshtein", 0.2),
     "levenshtein": _StringDistance("Levenshtein", 0.2),

@@ -1,4 +1,4 @@
-"""Writes the reports of a run or a comparison into a folder. docs/report-json.md describes the JSON and the CSV."""
+"""Writes the reports of a run or a comparison into a folder. docs/file-formats.md describes their fields."""
 
 import csv
 import io

@@ -28,7 +28,7 @@ from bbh_robust.settings.fields import (
 from bbh_robust.settings.model import Model, ModelEntry, ModelOptions
 from perturbations.languages import LANGUAGES
 
-DEFAULT_MODEL = "hf:google/flan-t5-base"  # docs/benchmarks.md says why.
+DEFAULT_MODEL = "hf:google/flan-t5-base"  # docs/evidence.md says why.
 LISTS = ("perturbations", "tasks", "datasets", "metrics", "prompts", "preprocessors")  # What `list` can show.
 
 UserPath = Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(path)))]  # noqa: PTH111  # Never raises.

@@ -31,21 +31,21 @@ def measured(name, value):
 
 
 def stated(page, opening):
-    """The percentages after `opening` on its line of the page. In a table, only those in the last column."""
+    """The percentages after `opening` on its line of the page."""
     lines = (ROOT / page).read_text(encoding="utf-8").splitlines()
     (rest,) = (line.partition(opening)[2] for line in lines if opening in line)
-    return [float(figure) for figure in re.findall(r"([\d.]+)%", rest.rstrip("| ").rpartition("|")[2])]
+    return [float(figure) for figure in re.findall(r"([\d.]+)%", rest)]
 
 
 def as_documented(check, value, place=0):
-    """The measured value, which must be the one in the docs' table. The simulations are seeded."""
-    assert round(100 * measured(check, value), 1) == stated("docs/reading-a-report.md", f"| {check} |")[place]
+    """The measured value, which must be the one on the evidence page. The simulations are seeded."""
+    assert round(100 * measured(check, value), 1) == stated("docs/evidence.md", f"- {check},")[place]
     return value
 
 
 def test_the_readme_gives_the_worst_of_the_documented_figures():
     def documented(*checks):
-        return [figure for check in checks for figure in stated("docs/reading-a-report.md", f"| {check} |")]
+        return [figure for check in checks for figure in stated("docs/evidence.md", f"- {check},")]
 
     lowest = (f"Lowest coverage {what}" for what in ("of a pass rate", "of a drop", "with five variants"))
     coverages = documented(*lowest, "Coverage of a difference of drops")

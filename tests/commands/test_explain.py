@@ -84,7 +84,7 @@ def test_a_flaky_models_bug_is_told_from_its_noise_as_often_as_the_docs_say(mode
         outcomes.append((found == {culprit} and with_culprit > without, found is None, calls))
     traced, noise, calls = map(fmean, zip(*outcomes, strict=True))
     assert (traced if with_culprit > without else noise) >= 0.9
-    page = (Path(__file__).parents[2] / "docs" / "explain.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "evidence.md").read_text(encoding="utf-8")
     assert f"| {model} | {traced:.1%} | {noise:.1%} | {calls:.0f} |" in page
 
 

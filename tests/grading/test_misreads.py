@@ -163,7 +163,7 @@ def test_a_right_sequence_in_the_wrong_form_is_a_format_miss(task, question, ans
 
 def test_the_manual_prints_the_rules_in_order_with_examples_that_they_read():
     manual = (Path(__file__).parents[2] / "docs/grading.md").read_text("utf-8")
-    rows = re.findall(r"^\| \d+ \| `(\w+)`( \(a guess\))? \|.*\| `(.*)` \|$", manual, re.MULTILINE)
+    rows = re.findall(r"^\d+\. `(\w+)`( \(a guess\))? reads .*: `(.*)`$", manual, re.MULTILINE)
     assert [name for name, _, _ in rows] == [rule.name for rule in RULES]
     for name, is_guess, example in rows:
         assert read_carefully(example, q.OPTION, q.BOOKS, False)[:2] == ("(C)", name)

@@ -82,7 +82,7 @@ def test_the_fixed_fields_of_the_json(tmp_path):
 
 
 def test_every_field_of_the_json_is_documented(tmp_path):
-    page = (Path(__file__).parents[2] / "docs" / "report-json.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "file-formats.md").read_text(encoding="utf-8")
     records = (
         Result,
         Caution,

@@ -15,7 +15,8 @@ from bbh_robust.core.records import Case
 RELEASE = Release.on_github("google-deepmind/bbeh", "80d12ca916b7158f22293fcf3144f4d3d854d4be", Path(__file__).parent)
 
 _MINI_PATH = "bbeh/mini/data.json"
-# docs/datasets.md says what is wrong with each.
+# The known bad cases, by their index from 0. The seven of linguini are one question with seven different targets, and
+# the case of spatial_reasoning repeats 65.
 _DEFECTS = {"bbeh_linguini": {41, 121, 139, 146, 157, 159, 185}, "bbeh_spatial_reasoning": {71}}
 
 

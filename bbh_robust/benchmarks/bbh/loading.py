@@ -19,15 +19,18 @@ RELEASE = Release.on_github(
     "suzgunmirac/BIG-Bench-Hard", "9ee07bd481feebf959a6b59d61ea57bdcf30964d", Path(__file__).parent
 )
 
-# docs/datasets.md says what is wrong with each.
+# The known bad cases, by their index from 0.
 _DEFECTS = {
-    "causal_judgement": {32, 36, 104, 119},
-    "date_understanding": {2, 122, 145, 180, 184, 244},
-    "movie_recommendation": {163},
+    "causal_judgement": {32, 36, 104, 119},  # Two questions occur twice, with opposite targets.
+    "date_understanding": {2, 122, 145, 180, 184, 244},  # The targets count five years from 1958 as 1961.
+    "movie_recommendation": {163},  # A title stands where the label should.
+    # In 40 the right option is the name with no edit. In the others a title stands where the label should, and commas
+    # have split the options.
     "ruin_names": {40, 99, 144},
-    "snarks": {86, 88},
-    "sports_understanding": {155, 227},
+    "snarks": {86, 88},  # Both options of 86 are the same, and 88 is cut short.
+    "sports_understanding": {155, 227},  # These repeat 27 and 80.
 }
+# In these 50 cases a more exact option is right too: rectangle for trapezoid, or circle for ellipse.
 _DEFECTIVE_TARGETS = {"geometric_shapes": "(K)"}
 
 _CANARY_END = "-----\n"

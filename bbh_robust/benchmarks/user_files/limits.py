@@ -1,4 +1,7 @@
-"""How much a user's dataset may hold. Each limit is far above real use, and docs/datasets.md states them all."""
+"""How much a user's dataset may hold. Each limit is far above real use, and its error names it.
+
+Limits on any file's size and on the nesting of JSON are in core/textfiles.py.
+"""
 
 MAX_CASES = 200_000
 MAX_TASKS = 1_000

@@ -93,7 +93,7 @@ class Rule(NamedTuple):
     is_guess: bool = False  # The reply does not say that this is its answer.
 
 
-RULES = (  # docs/grading.md prints this table, with examples.
+RULES = (  # docs/grading.md lists these, with examples.
     Rule("marked_answer", lambda text: text.last_stated(marked=True)),
     Rule("answer_sentence", lambda text: text.last_stated(marked=False)),
     Rule("bare_answer", lambda text: text.reader.alone(text.lines)),
