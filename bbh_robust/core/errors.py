@@ -22,9 +22,3 @@ def unknown(what: str, name: str, known: Iterable[str], see: str = "") -> UsageE
     nearest = get_close_matches(name.lower(), names, n=1, cutoff=0.5)
     guess = f" Did you mean '{nearest[0]}'?" if nearest else ""
     return UsageError(f"no {what} '{name}'.{guess} " + (f"See: {see}" if see else f"Choose from: {', '.join(names)}."))
-
-
-def missing_local_extra(needed_by: str) -> UsageError:
-    return UsageError(
-        f"{needed_by} needs the 'local' extra. Install it from the project's folder: pip install \".[local]\""
-    )

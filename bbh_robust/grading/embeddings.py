@@ -8,7 +8,8 @@ from typing import TypeAlias
 
 from bbh_robust.asking.backends.litellm_import import find_route, import_litellm
 from bbh_robust.asking.backends.secrets import redact
-from bbh_robust.core.errors import UsageError, missing_local_extra
+from bbh_robust.core.errors import UsageError
+from bbh_robust.core.extras import importing_extra
 
 DEFAULT_EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 _BATCH = 96  # The most that every provider takes in one request.
@@ -49,11 +50,9 @@ def _unit_vector(vector: Vector) -> Vector:
 
 
 def _local_encoder(name: str) -> _Encoder:
-    try:
+    with importing_extra("local", "--metric embedding with a local model"):
         from sentence_transformers import SentenceTransformer
         from transformers.utils.logging import disable_progress_bar
-    except ImportError as error:
-        raise missing_local_extra("--metric embedding with a local model") from error
     disable_progress_bar()  # type: ignore[no-untyped-call, unused-ignore]
     try:
         model = SentenceTransformer(str(Path(name).expanduser()) if name.startswith("~") else name)

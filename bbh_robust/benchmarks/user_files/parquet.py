@@ -10,17 +10,14 @@ from bbh_robust.benchmarks.user_files.entries import Entry
 from bbh_robust.benchmarks.user_files.frames import read_objects
 from bbh_robust.benchmarks.user_files.limits import MAX_CASES, MAX_CELLS
 from bbh_robust.core.errors import UsageError
+from bbh_robust.core.extras import importing_extra
 from bbh_robust.core.textfiles import MAX_FILE_BYTES, read_bytes
 from bbh_robust.settings.options import FileOptions
 
-try:
+with importing_extra("parquet", "a Parquet file"):
     import pyarrow as pa
     import pyarrow.compute as pc
     import pyarrow.parquet as pq
-except ImportError:
-    raise UsageError(
-        "a Parquet file needs the 'parquet' extra. Install it from the project's folder: pip install \".[parquet]\""
-    ) from None
 
 _SHARD = r"-\d{5}-of-\d{5}(?:-[0-9a-f]+)?$"  # The hub names a split's files like test-00000-of-00002.
 

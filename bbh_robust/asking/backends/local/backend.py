@@ -13,7 +13,7 @@ from bbh_robust.asking.backends.contract import Backend, FatalError, ModelError,
 from bbh_robust.asking.backends.http_errors import brief
 from bbh_robust.asking.backends.local.checkpoint import read_checkpoint
 from bbh_robust.asking.backends.local.decoding import Decoding
-from bbh_robust.core.errors import missing_local_extra
+from bbh_robust.core.extras import importing_extra
 from bbh_robust.core.records import Reply, Request
 from bbh_robust.settings.model import Model
 
@@ -28,8 +28,9 @@ class LocalBackend(Backend):
     concurrency = 128  # The pool from which batches of like length are drawn.
 
     def __init__(self, model: Model) -> None:
-        if not (find_spec("torch") and find_spec("transformers")):
-            raise missing_local_extra(f"the model {model.name} runs on this machine, which")
+        with importing_extra("local", f"the model {model.name} runs on this machine, which"):
+            if not (find_spec("torch") and find_spec("transformers")):  # To import them now would take seconds.
+                raise ImportError
         self._model = model
         checkpoint = read_checkpoint(model.name.removeprefix("hf:"))
         self._source, self._decoding = checkpoint.source, Decoding(model, checkpoint)
