@@ -1,7 +1,10 @@
-# A release gate: exits with 1 if a limit is broken.
-model: openai/gpt-4o-mini
+# A release gate. It exits with 1 once a limit is shown to be broken, with 0 once all are shown to hold, and with 4 if
+# the cases or the money run out first. github-workflow.yml runs it on every pull request.
+model: openai/gpt-6-luna
+reasoning_effort: low
 dataset: fresh
-limit: 600
+until_decided: true
+limit: 3000 # The most that it may ask. Only a model that is close to a limit needs so many.
 perturb: [typo, dyslexia, abbreviation, ocr]
 min_pass_rate: 0.6
 max_drop: 0.08
