@@ -11,6 +11,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
 
+from bbh_robust.settings.model import EXAMPLE_MODEL  # noqa: E402
 from tests.scripted_server import ScriptedServer  # noqa: E402
 
 
@@ -23,6 +24,7 @@ def call(*command, code=0):
 with tempfile.TemporaryDirectory() as scratch:
     os.chdir(scratch)
     os.environ.update(BBH_ROBUST_HOME=scratch, BBH_ROBUST_OFFLINE="1")
+    os.environ.pop("BBH_ROBUST_INSTALLER", None)
     call(sys.executable, "-m", "build", "--outdir", "dist", ROOT)
     (wheel,) = Path("dist").glob("*.whl")
     venv.create("env")
@@ -35,7 +37,7 @@ with tempfile.TemporaryDirectory() as scratch:
     call(*job, "--perturb", "all", "--model", "tiny", "--api-base", server.url)
     assert json.loads(Path("run/report.json").read_bytes())["results"][0]["n"] == 15
     os.environ.update(OPENAI_BASE_URL=server.url, OPENAI_API_KEY="made-up")
-    call(*job, "--perturb", "dyslexia_word_swap", "--model", "openai/gpt-4o-mini")
+    call(*job, "--perturb", "dyslexia_word_swap", "--model", EXAMPLE_MODEL)
     assert "[local]" in call(*job, code=2).stderr
     assert len(list(Path("env").rglob("bbh_robust/py.typed"))) == 1
     os.chdir(ROOT)

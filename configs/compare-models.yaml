@@ -1,7 +1,7 @@
 # Three models on the same questions, each with settings of its own, at three rates.
 model:
-  - anthropic/claude-haiku-4-5
-  - name: openai/o3-mini
+  - anthropic/claude-haiku-5-5
+  - name: openai/gpt-6-luna
     reasoning_effort: low
   - name: Qwen/Qwen3-8B
     label: qwen3-8b

@@ -25,9 +25,12 @@ from bbh_robust.settings.fields import (
     without_secrets,
 )
 
+EXAMPLE_MODEL = "openai/gpt-6-luna"  # The hosted model that the help and the messages show.
+
 _SET_BY_US = {"model", "messages", "prompt", "stream", "n", "api_base", "base_url", "timeout", "max_retries"}
 _NAMED_AS_THINKER = re.compile(
-    r"(?<!non-)(?:think|reason)|qwq|qwen-?3(?!.*(?:instruct|coder))|gpt-oss|gpt-5(?!.*chat)|magistral|\b(?:r1|o[134])\b"
+    r"(?<!non-)(?:think|reason)|qwq|qwen-?3(?!.*(?:instruct|coder))|magistral|\b(?:r1|o[134])\b"
+    r"|gpt-oss|gpt-[5-9](?![\d.]*b\b|.*chat)"  # In GPT-6.7B the number is a size.
 )
 _GEMINI_3_OR_LATER = re.compile(r"gemini-(?:[3-9]|[1-9][0-9])\b")
 
@@ -100,7 +103,7 @@ class ModelOptions(Strict):
 
 
 class Model(ModelOptions):
-    """A model with settings of its own: `Model(name="gpt-4o-mini", max_tokens=500)`, or a named function."""
+    """A model with settings of its own: `Model(name="PROVIDER/NAME", max_tokens=500)`, or a named function."""
 
     name: Annotated[str, Role.SCOPE] = Field(
         default="", description="As for --model. For a function, the name under which its replies are stored."

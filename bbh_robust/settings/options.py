@@ -83,14 +83,18 @@ class FileOptions(Strict):
 
 class QuestionOptions(FileOptions):
     perturb: CommaSeparated[ByName[Any]] = option(
-        (), "NAME", "Main", "Test types, repeatable or comma-separated. Default: typo, dyslexia, abbreviation, ocr."
+        (),
+        "NAME",
+        "Main",
+        "Test types (see: bbh-robust list perturbations) or FILE.py:NAME. Repeatable or comma-separated. "
+        "Default: typo, dyslexia, abbreviation, ocr.",
     )
     task: CommaSeparated[str] = option((), "NAME", "Main", "Only these tasks. Repeatable.")
     limit: Annotated[Count | None, Role.SCOPE] = option(
         None, "N", "Main", "Cases in all, spread over the tasks. Default: all, or a sample with no --model."
     )
     dataset: Source | None = option(
-        None, "NAME|FILE", "Questions", "bbh (default), bbeh, bbeh-mini, fresh, or your own file or folder."
+        None, "NAME|FILE", "Main", "bbh (default), bbeh, bbeh-mini, fresh, or your own file or folder."
     )
     data: UserPath | None = option(None, "FOLDER", "Questions", "A local copy of the dataset, in its upstream layout.")
     rate: CommaSeparated[Annotated[Fraction, Field(gt=0)]] = option(
@@ -120,7 +124,11 @@ class ArmParts(ModelOptions):
     """Each of these may be given several times. Every combination of them is an arm."""
 
     model: Several[ModelEntry] = option(
-        (), "NAME", "Main", "A litellm name, or hf:ORG/NAME to run it here. Repeatable. Default: a small local model."
+        (),
+        "NAME",
+        "Main",
+        "PROVIDER/NAME as in litellm, hf:ORG/NAME to run it here, or FILE.py:NAME for your own function from prompt "
+        "to reply. Repeatable. Default: a small local model.",
     )
     prompt: CommaSeparated[Literal["zero-shot-cot", "zero-shot", "cot", "direct"]] = option(
         (),
@@ -174,7 +182,7 @@ class ArmOptions(ArmParts):
 
 class GradingOptions(Strict):
     metric: CommaSeparated[ByName[str | Function]] = option(
-        ("exact",), "NAME", "Grading", "exact, string, embedding or judge. Repeatable; the first decides."
+        ("exact",), "NAME", "Grading", "exact, string, embedding, judge or FILE.py:NAME. Repeatable; the first decides."
     )
     expected: Annotated[Literal["gold", "original"], Role.CONTEXT] = option(
         "gold", "WHAT", "Grading", "gold (the target), or original (the model's own answer to the original)."

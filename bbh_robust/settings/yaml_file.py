@@ -8,6 +8,7 @@ import yaml
 from bbh_robust.core.errors import UsageError
 from bbh_robust.core.textfiles import read_text
 from bbh_robust.settings.fields import spelled
+from bbh_robust.settings.model import EXAMPLE_MODEL
 
 _MOST_CHARACTERS = 200_000
 _MOST_VALUES = 20_000  # Counted with aliases expanded, since a few lines can stand for billions.
@@ -46,7 +47,7 @@ def read_mapping(path: Path) -> dict[Any, Any]:
     except (yaml.YAMLError, ValueError, LookupError, AttributeError, TypeError):
         raise UsageError(f"{path} is not valid YAML: it holds a control character or a malformed value.") from None
     if not isinstance(values, dict):
-        raise UsageError(f"{path} must hold settings, one a line, such as 'model: openai/gpt-4o-mini'.")
+        raise UsageError(f"{path} must hold settings, one a line, such as 'model: {EXAMPLE_MODEL}'.")
     return values
 
 

@@ -19,7 +19,7 @@ from bbh_robust.asking.backends.remote import THINKING, RemoteBackend
 from bbh_robust.asking.backends.secrets import read_key, read_keys_in
 from bbh_robust.core.errors import UsageError
 from bbh_robust.core.records import Request
-from bbh_robust.settings.model import Model
+from bbh_robust.settings.model import EXAMPLE_MODEL, Model
 
 _VARIABLE_PREFIXES = {"text-completion-openai": "openai", "ollama_chat": "ollama", "azure_text": "azure"}
 _OTHER_CREDENTIALS = ("AZURE_AD_TOKEN", "AZURE_CLIENT_ID", "AZURE_OPENAI_API_KEY")
@@ -36,7 +36,7 @@ class Provider(RemoteBackend):
         prefixes = {"openai": "text-completion-openai"} if model.completions else {"ollama": "ollama_chat"}
         if not (route := find_route(model.name, prefixes)):
             raise UsageError(
-                f"cannot tell who serves the model '{model.name}'. Write PROVIDER/NAME (openai/gpt-4o-mini), "
+                f"cannot tell who serves the model '{model.name}'. Write PROVIDER/NAME ({EXAMPLE_MODEL}), "
                 "hf:ORG/NAME for a model on this machine, or add --api-base URL for your own server."
             )
         self._name, self._bare_name, self._provider, self._found_key = route
@@ -127,17 +127,14 @@ class Provider(RemoteBackend):
     def _known_concessions(self) -> set[str]:
         """The settings that litellm knows this model to refuse. Its `drop_params` would drop them unrecorded."""
         refused = {THINKING} if self._litellm.supports_reasoning(self._name) else set()
-        probes = {
-            "temperature": self.model.temperature or 0,
-            "stop": ["."],
-            "reasoning_effort": self.model.reasoning_effort,
-        }
+        effort = self.model.reasoning_effort
+        probes = {"temperature": self.model.temperature or 0, "stop": ["."], "reasoning_effort": effort}
         allowed = self.model.params.get(_ALLOWED) or self._connection.get(_ALLOWED)
         for setting, value in probes.items():
+            # Each is tried beside the effort, since some models take a temperature only when they do not think.
+            tried = {"reasoning_effort": effort, setting: value, _ALLOWED: allowed}
             try:
-                self._litellm.utils.get_optional_params(
-                    model=self._bare_name, custom_llm_provider=self._provider, **{setting: value, _ALLOWED: allowed}
-                )
+                self._litellm.utils.get_optional_params(self._bare_name, custom_llm_provider=self._provider, **tried)
             except (self._litellm.BadRequestError, ValueError):
                 refused.add(setting)
         if "reasoning_effort" in refused:
