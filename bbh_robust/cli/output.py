@@ -6,6 +6,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable
 from enum import IntEnum
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
@@ -38,6 +39,10 @@ def screen() -> dict[str, Any]:
     return {"color": bool(wanted) and not os.environ.get("NO_COLOR"), "width": width}
 
 
+def encoding() -> str:
+    return sys.stdout.encoding or "utf-8"
+
+
 def show(text: str) -> None:
     typer.echo(text.rstrip("\n"), color=screen()["color"])
 
@@ -50,15 +55,14 @@ def warn(text: str) -> None:
 
 def present(make_report: Callable[[], "Report"], *, verbose: bool) -> NoReturn:
     """Shows a report, a partial one too, and exits with its code."""
-    from bbh_robust.reporting import printable, render_terminal
+    from bbh_robust.reporting import render_terminal
 
     interrupted = False
     try:
         report = make_report()
     except bbh_robust.Interrupted as interruption:
         report, interrupted = interruption.report, True
-    show(render_terminal(report.summary, brief=not verbose, **screen()))
-    show(printable(f"Report: {report.folder / 'report.html'}"))
+    show(render_terminal(report.summary, brief=not verbose, folder=report.folder, encoding=encoding(), **screen()))
     for message, count in Counter(report.errors).most_common(_ERRORS_SHOWN):
         warn(f"Excluded ({count:,}): {message}")
     if report.summary.info.partial:
@@ -69,9 +73,8 @@ def present(make_report: Callable[[], "Report"], *, verbose: bool) -> NoReturn:
 def present_comparison(comparison: "Comparison", out: str | None, *, verbose: bool) -> None:
     from bbh_robust.reporting import render_comparison
 
-    show(render_comparison(comparison, brief=not verbose, **screen()))
-    if out:
-        warn(f"Wrote the comparison to {out}")
+    folder = Path(out).expanduser() if out else None
+    show(render_comparison(comparison, brief=not verbose, folder=folder, encoding=encoding(), **screen()))
 
 
 def exit_code(report: "Report") -> ExitCode:

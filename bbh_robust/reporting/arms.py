@@ -11,25 +11,42 @@ from bbh_robust.reporting.wording import MISSING, estimate, listed, percent, poi
 _MOST_DEFENCES = 3  # More are left to the table.
 
 
-def arm_findings(figures: ArmFigures) -> list[str]:
-    """A short paragraph for each model's spread, for the order of the models, and for the defences."""
+def arm_findings(figures: ArmFigures, *, brief: bool = False) -> list[str]:
+    """A short paragraph for each model's spread, for the order of the models, and for the defences.
+
+    The brief form has a sentence for each, and leaves single defences to `against_reference`.
+    """
     # A model has a spread under each preprocessor. The first stands for them here, and report.json has them all.
-    first_spreads = {spread.model: spread for spread in reversed(figures.spreads)}
-    findings = [" ".join(_about_spread(spread)) for spread in reversed(first_spreads.values())]
+    first_spreads = reversed({spread.model: spread for spread in reversed(figures.spreads)}.values())
+    findings = [_spread_in_short(spread) if brief else " ".join(_about_spread(spread)) for spread in first_spreads]
     if figures.model_order:
         findings.append(_about_order(figures.model_order))
     defences = [contrast for contrast in figures.contrasts if contrast.defence]
     if len(defences) > _MOST_DEFENCES:
         return [*findings, _about_many_defences(defences)]
-    return findings + [" ".join(_about_defence(contrast)) for contrast in defences]
+    return findings if brief else findings + [" ".join(_about_defence(contrast)) for contrast in defences]
+
+
+def against_reference(contrasts: Sequence[Contrast]) -> list[str]:
+    """A sentence in place of the table of differences, or none if there is no reference."""
+    messy = {each.model: each.messy for each in contrasts if each.messy}
+    paired = messy or {each.model: each.as_written for each in contrasts if each.as_written}
+    if not paired or (len(paired) > _MOST_DEFENCES and all(each.defence for each in contrasts)):
+        return []
+    opening = f"Against {_reference(contrasts) or 'their references'} {'on messy input' if messy else 'as written'}"
+    if len(paired) < _MOST_DEFENCES:
+        return [f"{opening}, {listed([f'{model} is {_lead(each)}' for model, each in paired.items()])}."]
+    clear = [each.difference for each in paired.values() if each.significant]
+    better, worse = sum(each > 0 for each in clear), sum(each < 0 for each in clear)
+    return [
+        f"{opening}, {better or 'none'} of {len(paired)} arms did significantly better, and {worse or 'none'} worse."
+    ]
 
 
 def reference_tables(contrasts: Sequence[Contrast]) -> list[Table]:
-    references = list({contrast.reference for contrast in contrasts})
-    if len(references) != 1 and all(contrast.defence for contrast in contrasts):
-        references = ["the same arm with no preprocessor"]
+    reference = _reference(contrasts)
     columns: dict[str, Callable[[Contrast], str]] = {
-        "arm": lambda each: each.model if len(references) == 1 else f"{each.model} against {each.reference}",
+        "arm": lambda each: each.model if reference else f"{each.model} against {each.reference}",
         "as written": lambda each: _difference(each.as_written),
         "95% interval": lambda each: span(each.as_written.difference_ci if each.as_written else None),
         "messy": lambda each: _difference(each.messy),
@@ -39,18 +56,39 @@ def reference_tables(contrasts: Sequence[Contrast]) -> list[Table]:
     note = "On the same cases. * marks a significant difference."
     if any(contrast.defence and contrast.defence.won_back is not None for contrast in contrasts):
         note += " Won back: the share of the drop that the preprocessor undoes."
-    title = f"Points above {references[0] if len(references) == 1 else 'the reference'}"
+    title = f"Points above {reference or 'the reference'}"
     return tabulate(title, contrasts, columns, note)
+
+
+def _reference(contrasts: Sequence[Contrast]) -> str | None:
+    """What all the arms are set against, if it can be named in one."""
+    if len({contrast.reference for contrast in contrasts}) == 1:
+        return contrasts[0].reference
+    return "the same arm with no preprocessor" if all(contrast.defence for contrast in contrasts) else None
+
+
+def _lead(paired: PairedDifference) -> str:
+    lead = f"{points(abs(paired.difference))} points {'behind' if paired.difference < 0 else 'ahead'}"
+    return f"{lead} ({'significant' if paired.significant else 'not significant'})"
 
 
 def _difference(paired: PairedDifference | None) -> str:
     return starred(points(paired.difference), paired.significant) if paired else MISSING
 
 
+def _spread_in_short(spread: Spread) -> str:
+    size = f"The choice among {len(spread.arms)} prompts moves {spread.model} by {points(spread.spread)} points"
+    if not spread.significant:
+        return f"{size}, which may be noise."
+    if spread.unreadable_spread > spread.spread / 2:
+        return f"{size}, mostly through replies that could not be read."
+    return f"{size}, which is more than noise."
+
+
 def _about_spread(spread: Spread) -> Iterator[str]:
     best, worst, count = spread.arms[0], spread.arms[-1], len(spread.arms)
     if not spread.spread:
-        yield f"As written, {spread.model} passes {percent(spread.best_pass_rate)} under each of {count} prompts."
+        yield f"As written, {spread.model} scores {percent(spread.best_pass_rate)} under each of {count} prompts."
         return
     yield (
         f"As written, {spread.model} does best under {best}, with {percent(spread.best_pass_rate)}, and worst under "

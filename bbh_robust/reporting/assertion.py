@@ -7,7 +7,7 @@ from bbh_robust.core.records import Exchange, Verdict
 from bbh_robust.reporting import run_tables
 from bbh_robust.reporting.examples import Example, Kind, by_priority, edits_of, examples_by_cell
 from bbh_robust.reporting.gate import gate_lines
-from bbh_robust.reporting.layout import Screen
+from bbh_robust.reporting.screen import Screen
 from bbh_robust.reporting.summary import Summary
 from bbh_robust.reporting.wording import clipped, listed
 
@@ -22,11 +22,11 @@ _LONGEST_QUOTE = 40
 def failure_message(summary: Summary, verdicts: Sequence[Verdict], exchanges: Sequence[Exchange]) -> str:
     """The gate's failed checks, the worst cells, and a few cases that flipped. If none did, wrong ones are shown."""
     screen = Screen(color=False, width=_WIDTH)
-    lines = [*summary.finding, *summary.notices, *(warning.message for warning in summary.warnings)]
+    lines = [*summary.finding, *summary.notices, *(caveat.message for caveat in summary.caveats)]
     if summary.gate:
         failed = [f"- {line}" for line in gate_lines(summary.gate, _MOST_CHECKS)]
         lines = [f"{summary.gate.verdict} {summary.gate.limits}", *failed, *lines]
-    blocks = ["\n".join(screen.paragraph(line, indent="  ") for line in lines)]
+    blocks = [screen.items(lines)]
     blocks += map(screen.table, run_tables.worst_cells(summary, _MOST_CELLS))
     cells = examples_by_cell(verdicts)
     worst = [cells[row.model, row.perturbation, row.rate, row.task] for row in summary.worst_cells() if row.task]

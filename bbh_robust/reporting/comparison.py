@@ -9,9 +9,10 @@ from bbh_robust.analysis.comparison import Gap, GapFigures, LabelledRun, Ranking
 from bbh_robust.analysis.ranking import Ranking
 from bbh_robust.analysis.standings import Place, Score
 from bbh_robust.core.errors import UsageError
-from bbh_robust.reporting.cautions import Caution, caution, data_notices
+from bbh_robust.reporting.caveats import Caution, Caveat, cautions, caveats
 from bbh_robust.reporting.differences import difference_notes, mismatch_text
 from bbh_robust.reporting.headline import headline
+from bbh_robust.reporting.notices import data_notices
 from bbh_robust.reporting.wording import counted, estimate
 from bbh_robust.runs.info import Signature
 
@@ -32,6 +33,16 @@ class Comparison(ArmFigures):
     ranking: Ranking | None = None
     results: tuple[Result, ...] = ()  # Pooled rows, on the cases that all have. `model` is the name in the ranking.
     gaps: tuple[Gap, ...] = ()
+    caveats: tuple[Caveat, ...] = ()  # The warnings, each said once.
+
+    @property
+    def lacks_targets(self) -> bool:
+        return any(row.lacks_targets for row in self.results)
+
+    @property
+    def agreement(self) -> bool:
+        """Answers are compared with their targets if there are any, whatever each run expected."""
+        return self.lacks_targets
 
 
 def compare(runs: Sequence[LabelledRun], reference: str | None = None) -> Comparison:
@@ -53,12 +64,13 @@ def _ranking(figures: RankingFigures) -> Comparison:
         notes.append("No case is common to all. Each difference is on the cases that its two sides share.")
     elif (shared := max(standing.n for standing in ranking.standings)) < figures.most_cases:
         notes.append(f"The runs differ in their cases: they are compared on the {shared:,} that they share.")
-    about_data = [notice for info in figures.infos.values() for notice in data_notices(info)]
+    about_data = data_notices(list(figures.infos.values()))
     return Comparison(
         {label: info.signature for label, info in figures.infos.items()},
         headline=headline(figures.results, figures.standings, figures.robustness),
         notices=tuple(dict.fromkeys(about_data + notes)),
-        warnings=tuple(map(caution, figures.concerns)),
+        warnings=cautions(figures.concerns),
+        caveats=caveats(figures.concerns, len(figures.standings)),
         standings=figures.standings,
         robustness=figures.robustness,
         ranking=ranking,

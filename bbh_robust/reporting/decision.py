@@ -6,7 +6,7 @@ from bbh_robust.analysis.contest import Contest
 from bbh_robust.analysis.decision import Decision
 from bbh_robust.analysis.gate import Check
 from bbh_robust.analysis.standings import Place, on_messy_input
-from bbh_robust.reporting.wording import counted, listed, percent, points, span
+from bbh_robust.reporting.wording import counted, listed, percent, points, rate_name, span
 from bbh_robust.runs.info import RunInfo
 
 ONE_SIDED = "Each check holds with 95% confidence. The tables' intervals are two-sided, and may reach past a limit."
@@ -59,7 +59,7 @@ def check_detail(check: Check, agreement: bool) -> str:
         )
     else:
         figure = (
-            f"a pass rate of {shown(check.value)}"
+            f"{rate_name(check.test_type, agreement)} of {shown(check.value)}"
             if is_rate
             else f"a fall of {shown(check.value)} points from the baseline"
         )

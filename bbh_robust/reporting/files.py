@@ -45,7 +45,8 @@ def write_reports(
 
 
 def write_comparison(folder: Path, comparison: Comparison) -> None:
-    write_text(folder / "comparison.json", _json(vars(comparison), comparison.arms))
+    content = {name: value for name, value in vars(comparison).items() if name != "caveats"}  # It has the warnings.
+    write_text(folder / "comparison.json", _json(content, comparison.arms))
     write_text(folder / "comparison.md", comparison_markdown(comparison))
     write_text(folder / "comparison.html", render_comparison_html(comparison))
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from bbh_robust.analysis.forecast import Estimate, Forecast, Purchase, ReplyBasis
-from bbh_robust.reporting.layout import BOLD, Screen
+from bbh_robust.reporting.screen import BOLD, Screen, spaced
 from bbh_robust.reporting.table import Table, tabulate
 from bbh_robust.reporting.wording import MISSING, counted, dollars, listed, number, tokens
 
@@ -16,7 +16,7 @@ _BASES: dict[ReplyBasis, str] = {
 
 
 def render_forecast(forecast: Forecast, *, color: bool, width: int = 80) -> str:
-    screen, total = Screen(color, width), forecast.total
+    screen, total = Screen(color, width, names=tuple(each.model for each in forecast)), forecast.total
     notes = _assumptions(forecast)
     if unpriced := [each.model for each in forecast if each.cost is None]:
         notes.append(f"The cost of {listed(unpriced)} is unknown. Give --price IN,OUT.")
@@ -27,12 +27,7 @@ def render_forecast(forecast: Forecast, *, color: bool, width: int = 80) -> str:
         opening.append("These figures are for all cases. --until-decided usually stops far sooner.")
     if forecast.searches and total.calls:
         opening.append("That is an upper bound, since the search of a case ends once it has made the model wrong.")
-    blocks = [
-        screen.paragraph(" ".join(opening), BOLD),
-        screen.table(_table(forecast)),
-        "\n".join(screen.paragraph(note, indent="  ") for note in notes),
-    ]
-    return "\n\n".join(filter(None, blocks))
+    return spaced(screen.paragraph(" ".join(opening), BOLD), screen.table(_table(forecast)), screen.items(notes))
 
 
 def _total(total: Estimate, arms: int) -> str:

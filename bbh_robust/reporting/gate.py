@@ -11,13 +11,13 @@ from bbh_robust.analysis.support import BASELINE_MARGIN, MOST_CASES
 from bbh_robust.analysis.unmeasured import Unmeasured
 from bbh_robust.reporting.decision import ONE_SIDED, check_detail, why_undecided
 from bbh_robust.reporting.differences import difference_notes, mismatch_text
-from bbh_robust.reporting.wording import clipped, counted, listed, percent, points, span
+from bbh_robust.reporting.wording import clipped, counted, listed, percent, points, rate_name, span
 from bbh_robust.runs.info import RunInfo
 
 _LONGEST_ANSWER = 40
 _WHY_UNMEASURED = {
     Unmeasured.NO_SUCH_DROP: "the run has no such drop",
-    Unmeasured.NO_SUCH_PASS_RATE: "the run has no such pass rate",
+    Unmeasured.NO_SUCH_PASS_RATE: "the run has no such score",
     Unmeasured.INAPPLICABLE: "it applies to no case",
     Unmeasured.NONE_SCORED: "no case was scored",
     Unmeasured.NONE_PAIRED: "no case was paired",
@@ -91,6 +91,12 @@ def gate_result(outcome: GateOutcome, info: RunInfo) -> GateResult:
     return GateResult(outcome.passed, _verdict(checks, info), _limits(checks, agreement), checks, tuple(notes))
 
 
+def short_verdict(gate: GateResult) -> str:
+    """The verdict, with the arms that failed counted instead of named, if there are several."""
+    models = {check.model for check in gate.failures if check.model}
+    return _failed(gate.checks, counted(len(models), "arm")) if len(models) > 1 else gate.verdict
+
+
 def gate_lines(gate: GateResult, most: int) -> list[str]:
     """A line for each failed check, or else for each pass that is in doubt. Every model that has one keeps a line."""
     checks = gate.failures or [check for check in gate.checks if check.supported is False]
@@ -107,27 +113,35 @@ def gate_lines(gate: GateResult, most: int) -> list[str]:
 
 
 def _alike(checks: Sequence[GateCheck]) -> list[list[GateCheck]]:
-    """Groups the checks that differ only in their test type, so that one cause is given once."""
+    """So that one cause is given once: by test type, and by arm too where there was nothing to measure."""
     groups: dict[tuple[str | None, str | None, str], list[GateCheck]] = {}
     for check in checks:
         groups.setdefault((check.model, check.task, check.detail), []).append(check)
-    return list(groups.values())
+    shared: dict[object, list[GateCheck]] = {}
+    for place, group in enumerate(groups.values()):
+        cause = group[0].task, group[0].detail, *(check.test_type for check in group)
+        shared.setdefault(cause if group[0].value is None else place, []).extend(group)
+    return list(shared.values())
 
 
 def _subject(group: Sequence[GateCheck]) -> str:
     """Such as "my-model under add_typo and uppercase on navigate"."""
-    subject = group[0].model or "The run"
-    if test_types := listed([check.test_type for check in group if check.test_type]):
+    subject = listed(list(dict.fromkeys(check.model for check in group if check.model))) or "The run"
+    if test_types := listed(list(dict.fromkeys(check.test_type for check in group if check.test_type))):
         subject += f" under {test_types}"
     return f"{subject} on {group[0].task}" if group[0].task else subject
+
+
+def _failed(checks: Sequence[GateCheck], whose: str) -> str:
+    count = f"{sum(not (check.passed or check.undecided) for check in checks)} of {counted(len(checks), 'check')}"
+    return f"Gate FAILED: {count}, for {whose}." if whose else f"Gate FAILED: {count}."
 
 
 def _verdict(checks: Sequence[GateCheck], info: RunInfo) -> str:
     total = counted(len(checks), "check")
     if failed := [check for check in checks if not (check.passed or check.undecided)]:
         models = list(dict.fromkeys(check.model for check in failed if check.model))
-        whose = f", for {listed(models, most=len(models))}" if models else ""
-        return f"Gate FAILED: {len(failed)} of {total}{whose}."
+        return _failed(checks, listed(models, most=len(models)))
     if undecided := sum(check.undecided for check in checks):
         return f"Gate UNDECIDED: {undecided} of {total} had not been settled when {why_undecided(info)}."
     if doubtful := sum(check.supported is False for check in checks):
@@ -141,7 +155,7 @@ def _limits(checks: Sequence[GateCheck], agreement: bool) -> str:
             return "no significant fall from the baseline"
         where = f" on {check.task}" if check.task else ""
         if check.kind == "min_pass_rate":
-            return f"a pass rate of at least {percent(check.limit)}{where}"
+            return f"{rate_name(check.test_type, agreement)} of at least {percent(check.limit)}{where}"
         if agreement:
             return f"at most {percent(check.limit)} of answers changed{where}"
         return f"a drop of at most {points(check.limit)} points{where}"
@@ -179,7 +193,8 @@ def _finding(check: Check, agreement: bool) -> str:
         return f"{finding} {points(check.value)} points{on_cases}"
     if check.kind == "min_pass_rate":
         relation = "meets" if check.passed else "is below"
-        return f"a pass rate of {percent(check.value)}{on_cases} {relation} the minimum of {percent(check.limit)}"
+        rate = f"{rate_name(check.test_type, agreement)} of {percent(check.value)}{on_cases}"
+        return f"{rate} {relation} the minimum of {percent(check.limit)}"
     relation = "within" if check.passed else "over"
     if agreement:
         return f"{percent(check.value)} of answers changed{on_cases}, {relation} the limit of {percent(check.limit)}"

@@ -6,7 +6,7 @@ from bbh_robust.analysis.result import Result
 from bbh_robust.analysis.standings import Place, Score
 from bbh_robust.core.records import ORIGINAL, REPEAT
 from bbh_robust.reporting import standings
-from bbh_robust.reporting.wording import counted, estimate, listed, percent, points, span
+from bbh_robust.reporting.wording import Detail, counted, estimate, listed, percent, points, scores, span
 
 
 def headline(
@@ -17,22 +17,22 @@ def headline(
     if not scored:
         return ("No reply was scored, so there is nothing to report.",)
     if len({row.model for row in scored}) > 1:
-        best = standings.best(places, steadiest=scored[0].lacks_targets) or _unranked(scored)
+        best = standings.best(places, steadiest=scored[0].lacks_targets) or _unranked(scored, agreement)
         robust = [] if scored[0].lacks_targets else standings.most_robust(places, robustness)
         finding = *best, *robust, *_largest_drop(results)
     elif agreement and (pooled := _pooled_drops(results)):
         finding = _answers_changed(scored[0], pooled)
     else:
-        accuracy_fell = any(row.perturbed and row.significant_drop for row in scored)
-        finding = *_one_model(scored[0], results), *([] if accuracy_fell else _probability_lost(scored))
-    return *finding, *_own_noise(scored)
+        finding = _one_model(scored[0], results, agreement)
+    accuracy_fell = any(row.perturbed and row.significant_drop for row in scored)
+    return *finding, *([] if accuracy_fell else _probability_lost(scored)), *_own_noise(scored)
 
 
-def _one_model(first: Result, results: Sequence[Result]) -> tuple[str, ...]:
+def _one_model(first: Result, results: Sequence[Result], agreement: bool) -> tuple[str, ...]:
     worst = _worst(results)
     if worst is None:
         perturbed = [row for row in results if row.perturbed and row.task is None]
-        score = f"{first.model} {_score(first)}{_caveat(first)}."
+        score = f"{first.model} {_score(first, agreement)}{_caveat(first)}."
         if perturbed and all(row.inapplicable for row in perturbed):
             return score, "No perturbation applies to any of these cases, so no drop was measured."
         return (score,)
@@ -42,15 +42,28 @@ def _one_model(first: Result, results: Sequence[Result]) -> tuple[str, ...]:
         claim = f"{first.model} shows no significant {drop}."
         if first.at_chance:
             claim = f"{first.model} is at chance, so it has little to lose."
-        which = f"its drop {_where(worst)}" if len(pooled) == 1 else f"its largest drop, {_where(worst)},"
-        return claim, f"It {_score(first)}; {which} is {estimate(worst.drop, worst.drop_ci)}."
-    evidence = f"It {_score(first)}{_caveat(first)}; the drop's 95% interval is {span(worst.drop_ci)}"
+        which = f"Its drop {_where(worst)}" if len(pooled) == 1 else f"Its largest drop, {_where(worst)},"
+        return claim, f"It {_score(first, agreement)}. {which} is {estimate(worst.drop, worst.drop_ci)}."
+    before, after = percent(worst.original_accuracy), percent(worst.perturbed_accuracy)
+    evidence = [
+        f"On {counted(worst.pairs, 'case')}, it passes {before} as written and {after} with that change.",
+        f"The true drop is likely to be {span(worst.drop_ci)} points (95% interval).",
+    ]
     if worst.task is not None:
-        evidence += ", but no pooled drop is significant"
+        evidence.append("That is one task, and no pooled drop is significant.")
     elif len(pooled) > 1:
-        significant = sum(row.significant_drop for row in pooled)
-        evidence += f", and {significant} of {len(pooled)} drops {'are' if significant > 1 else 'is'} significant"
-    return f"{first.model} loses {points(worst.drop)} points {_where(worst)}.", evidence + "."
+        evidence.append(_how_many_hurt(sum(row.significant_drop for row in pooled), len(pooled)))
+    if first.at_chance:
+        evidence.append("Even as written, it is at chance.")
+    return f"{first.model} loses {points(worst.drop)} points {_where(worst)}.", " ".join(evidence)
+
+
+def _how_many_hurt(significant: int, test_types: int) -> str:
+    if significant == 1:
+        return "No other test type lowers its score significantly."
+    if significant == test_types:
+        return f"{'Both' if test_types == 2 else f'All {test_types}'} test types lower its score significantly."
+    return f"Of the {test_types} test types, {significant} lower its score significantly."
 
 
 def _answers_changed(first: Result, pooled: Sequence[Result]) -> tuple[str, str]:
@@ -59,14 +72,13 @@ def _answers_changed(first: Result, pooled: Sequence[Result]) -> tuple[str, str]
     low, high = worst.pass_rate_ci
     return (
         f"{first.model} changes {percent(1 - worst.pass_rate)} of its answers {_where(worst)}.",
-        f"It {_score(first)}{_caveat(first)}; the 95% interval of the share changed is {span((1 - high, 1 - low))}.",
+        f"The true share is likely to be {percent(1 - high)} to {percent(1 - low)} (95% interval). "
+        f"It {_score(first, agreement=True)}{_caveat(first)}.",
     )
 
 
-def _score(row: Result) -> str:
-    how = "as written" if row.perturbation == ORIGINAL else f"under {row.test_type}"
-    verb = "answers" if row.lacks_targets and row.perturbation == ORIGINAL else "passes"
-    return f"{verb} {percent(row.pass_rate)} of {counted(row.n, 'case')} {how}"
+def _score(row: Result, agreement: bool) -> str:
+    return f"{scores(row, agreement)} {'as written' if row.perturbation == ORIGINAL else _where(row)}"
 
 
 def _caveat(row: Result) -> str:
@@ -80,7 +92,8 @@ def _probability_lost(pooled: Sequence[Result]) -> list[str]:
         return []
     worst = max(falls, key=lambda row: row.probability_drop or 0)
     size = estimate(worst.probability_drop, worst.probability_drop_ci)
-    return [f"The right answer's probability falls significantly {_where(worst)}, by {size}."]
+    whose = f" for {worst.model}" if len({row.model for row in pooled}) > 1 else ""
+    return [f"The right answer's probability falls significantly {_where(worst)}{whose}, by {size}."]
 
 
 def _own_noise(pooled: Sequence[Result]) -> list[str]:
@@ -97,10 +110,11 @@ def _own_noise(pooled: Sequence[Result]) -> list[str]:
     return [f"When nothing is changed (repeat), the flip rate between right and wrong is {rates}."]
 
 
-def _unranked(scored: Sequence[Result]) -> tuple[str, str]:
+def _unranked(scored: Sequence[Result], agreement: bool) -> tuple[str, str]:
     ordered = sorted(scored, key=lambda row: row.pass_rate or 0)
     low, high = (f"{percent(row.pass_rate)} ({row.model}, {row.test_type})" for row in (ordered[0], ordered[-1]))
-    return "These models have too few cases in common to be ranked together.", f"Pass rates run from {low} to {high}."
+    evidence = f"{'Scores' if agreement else 'Pass rates'} run from {low} to {high}."
+    return "These models have too few cases in common to be ranked together.", evidence
 
 
 def _largest_drop(results: Sequence[Result]) -> list[str]:
@@ -111,7 +125,8 @@ def _largest_drop(results: Sequence[Result]) -> list[str]:
     if not worst.significant_drop:
         return ["No test type lowered a score significantly."]
     size = estimate(worst.drop, worst.drop_ci)
-    return [f"The largest significant drop is {size}, for {worst.model} {_where(worst)}."]
+    sentence = f"The largest significant drop is {size}, for {worst.model} {_where(worst)}."
+    return [sentence if worst.task else Detail(sentence)]
 
 
 def _pooled_drops(results: Sequence[Result]) -> list[Result]:

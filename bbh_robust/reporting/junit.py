@@ -8,7 +8,7 @@ from bbh_robust.analysis import Result
 from bbh_robust.reporting.gate import GateCheck
 from bbh_robust.reporting.signature import signature_fields, signature_line
 from bbh_robust.reporting.summary import Summary
-from bbh_robust.reporting.wording import counted, one_line, percent, tested_drop
+from bbh_robust.reporting.wording import one_line, scores, tested_drop
 
 _COUNTERS = {"failure": "failures", "error": "errors", "skipped": "skipped"}
 
@@ -27,7 +27,7 @@ def summary_junit(summary: Summary) -> str:
     ]
     if summary.info.partial:
         tests.append(_Test("run", "complete", summary.info.partial, "error"))
-    tests += map(_result_test, summary.pooled())
+    tests += (_result_test(row, summary.agreement) for row in summary.pooled())
     root = Element("testsuites", _counts(tests), name="bbh-robust")
     suite = SubElement(root, "testsuite", _counts(tests), name="bbh-robust", timestamp=summary.info.created)
     properties = SubElement(suite, "properties")
@@ -40,7 +40,7 @@ def summary_junit(summary: Summary) -> str:
         case = SubElement(suite, "testcase", classname=one_line(test.group), name=one_line(test.name))
         details = {"message": one_line(test.message)} if test.outcome else {}
         SubElement(case, test.outcome or "system-out", details).text = one_line(test.message)
-    lines = [*summary.headline, *summary.notices, *(warning.message for warning in summary.warnings)]
+    lines = [*summary.headline, *summary.notices, *(caveat.message for caveat in summary.caveats)]
     SubElement(suite, "system-out").text = "\n".join(map(one_line, lines))
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
@@ -52,12 +52,12 @@ def _outcome(check: GateCheck) -> Literal["failure", "error"] | None:
     return None if check.passed else "failure"
 
 
-def _result_test(row: Result) -> _Test:
+def _result_test(row: Result, agreement: bool) -> _Test:
     if row.inapplicable:
         return _Test(row.model, row.test_type, "applies to no case", "skipped")
     if not row.n:
         return _Test(row.model, row.test_type, "no case was scored", "error" if row.excluded else "skipped")
-    message = f"passes {percent(row.pass_rate)} of {counted(row.n, 'case')}"
+    message = scores(row, agreement)
     if row.pairs:
         message += f"; {tested_drop(row)}"
     return _Test(row.model, row.test_type, message)

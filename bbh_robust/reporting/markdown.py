@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from bbh_robust.reporting import outline, run_tables, worst_case
 from bbh_robust.reporting.arms import arm_findings
-from bbh_robust.reporting.cautions import Caution
+from bbh_robust.reporting.caveats import Caveat
 from bbh_robust.reporting.comparison import Comparison
 from bbh_robust.reporting.gate import GateResult, gate_lines
 from bbh_robust.reporting.signature import signature_line
@@ -23,7 +23,7 @@ def summary_markdown(summary: Summary) -> str:
     blocks = _opening(run_tables.scope(summary), summary.finding, summary.notices, summary.gate)
     blocks += [
         *map(_escaped, arm_findings(summary)),
-        _warnings(summary.warnings),
+        _warnings(summary.caveats),
         *map(_table, outline.main_tables(summary) + worst_case.beside_random(summary)),
         *map(_escaped, worst_case.examples(summary)),
     ]
@@ -37,7 +37,7 @@ def comparison_markdown(comparison: Comparison) -> str:
     blocks = _opening("comparison", comparison.headline, comparison.notices)
     blocks += [
         *map(_escaped, arm_findings(comparison)),
-        _warnings(comparison.warnings),
+        _warnings(comparison.caveats),
         *map(_table, outline.comparison_tables(comparison)),
     ]
     blocks += [_small(f"{label}: {signature_line(each)}") for label, each in comparison.signatures.items()]
@@ -59,8 +59,8 @@ def _lead(sentences: Sequence[str]) -> str:
     return " ".join([f"**{claim}**", *evidence])
 
 
-def _warnings(warnings: Sequence[Caution]) -> str:
-    return _bullets(f"Warning: {warning.message}" for warning in warnings)
+def _warnings(caveats: Sequence[Caveat]) -> str:
+    return _bullets(f"Warning: {caveat.message}" for caveat in caveats)
 
 
 def _table(table: Table) -> str:

@@ -1,16 +1,19 @@
 """The tables about one model. Each function gives no table where there is nothing to show."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import partial
 
 from bbh_robust.analysis import Result, scores
 from bbh_robust.analysis.metrics import EXACT
 from bbh_robust.core.records import ORIGINAL, Failure
+from bbh_robust.reporting.run_tables import worst_cells
 from bbh_robust.reporting.summary import Summary
-from bbh_robust.reporting.table import NOT_APPLICABLE, Table, starred, tabulate
+from bbh_robust.reporting.table import NOT_APPLICABLE, Table, starred, tabulate, transposed
 from bbh_robust.reporting.wording import MISSING, case_range, number, percent, points, span
 
+MOST_TASKS = 60  # More are left to the page.
+_WORST_CELLS = 10
 _POOLED = "all tasks, pooled"
 _HUMAN_RATERS = (
     f"The paper's human raters have a 23-task mean of {points(scores.HUMAN_MEAN)}, "
@@ -27,35 +30,65 @@ _TOTALS: dict[str, Callable[[Result], tuple[float | None, int | None]]] = {
 
 def overview(summary: Summary, model: str) -> list[Table]:
     rows = summary.pooled(model)
-    agreement = summary.info.signature.expected == "original"
-    guessing = [f"Guessing scores {percent(rows[0].chance)}."] if rows and rows[0].chance else []
-    on_drops, on_drops_briefly, notes = [], [], []
+    notes = []
     if any(row.pairs for row in rows):
-        on_drops.append("A drop is in points, against the same cases as written.")
-        on_drops.append("* marks a change that is significant after correcting for the number of tests.")
-        on_drops_briefly.append("* is significant.")
-    if ranked := any(row.probability_pairs for row in rows):
-        notes.append("Prob.: the right answer's probability.")
+        notes.append("A drop is in points, against the same cases as written.")
+        notes.append("* marks a change that is significant after correcting for the number of tests.")
+    return tabulate(f"{model}: {_POOLED}", rows, _overview_columns(summary), _overview_key(summary, rows, notes))
+
+
+def worst_of_overview(summary: Summary, most: int) -> list[Table]:
+    """The overview of a run's only arm, in short: the original, and the `most` test types that hurt it most."""
+
+    def harm(row: Result) -> tuple[bool, bool, float]:
+        loss = 1 - (row.pass_rate or 0) if summary.agreement and row.n else row.drop or 0
+        return row.perturbation == ORIGINAL, row.significant_drop and not summary.agreement, loss
+
+    rows = summary.pooled()
+    shown, columns = sorted(rows, key=harm, reverse=True)[: most + 1], _overview_columns(summary)
+    if any(row.probability_pairs for row in rows):
+        del columns["95% interval"]  # Three intervals do not fit in 80 columns.
+    notes = ["A drop is in points, and * marks a significant one."] if any(row.pairs for row in rows) else []
+    tables = tabulate("", shown, columns, _overview_key(summary, shown, notes))
+    if len(shown) < len(rows):
+        heading = f"worst of {len(rows) - 1} test types"
+        return [replace(table, header=[heading, *table.header[1:]]) for table in tables]
+    return tables
+
+
+def _overview_columns(summary: Summary) -> dict[str, Callable[[Result], str]]:
+    def score(row: Result, *, of_original: bool) -> str:
+        if summary.agreement and of_original != (row.perturbation == ORIGINAL):
+            return MISSING
+        return NOT_APPLICABLE if row.inapplicable else percent(row.pass_rate)
+
+    as_written = "answered" if summary.lacks_targets else "right"
+    return {
+        "test type": lambda row: row.test_type,
+        "cases": lambda row: number(row.n),
+        **({as_written: partial(score, of_original=True)} if summary.agreement else {}),
+        summary.rate_name: partial(score, of_original=False),
+        "95% interval": lambda row: span(row.pass_rate_ci),
+        "drop": _drop,
+        "95% interval of drop": lambda row: span(row.drop_ci),
+        "drop in probability": _probability_drop,
+        "its 95% interval": lambda row: span(row.probability_drop_ci),
+        "noise": lambda row: points(row.repeat_drop),
+    }
+
+
+def _overview_key(summary: Summary, rows: Sequence[Result], on_drops: Sequence[str]) -> str:
+    notes = [f"Guessing scores {percent(rows[0].chance)}."] if rows and rows[0].chance else []
+    notes += on_drops
+    if summary.agreement and not summary.lacks_targets and on_drops:
+        notes.append("Drops are in right answers.")
+    if any(row.probability_pairs for row in rows):
+        notes.append("The probability is that of the right answer.")
     if any(row.repeat_drop is not None for row in rows):
         notes.append("Noise is the drop when nothing is changed: the repeat control.")
     if any(row.inapplicable for row in rows):
         notes.append(f"{NOT_APPLICABLE}: the test type applies to no case.")
-    columns: dict[str, Callable[[Result], str]] = {
-        "test type": lambda row: row.test_type,
-        "cases": lambda row: number(row.n),
-        "agrees" if agreement else "pass rate": lambda r: NOT_APPLICABLE if r.inapplicable else percent(r.pass_rate),
-        "95% interval": lambda row: span(row.pass_rate_ci),
-        "drop": _drop,
-        "95% interval of drop": lambda row: span(row.drop_ci),
-        "prob. drop": _probability_drop,
-        "95% interval of prob. drop": lambda row: span(row.probability_drop_ci),
-        "noise": lambda row: points(row.repeat_drop),
-    }
-    full = tabulate(f"{model}: {_POOLED}", rows, columns, " ".join(guessing + on_drops + notes))
-    if ranked:
-        del columns["95% interval"]  # Three intervals do not fit in 80 columns.
-    brief = tabulate("", rows, columns, " ".join(guessing + on_drops_briefly + notes))
-    return [replace(table, brief=shorter) for table, shorter in zip(full, brief, strict=True)]
+    return " ".join(notes)
 
 
 def by_task(title: str, summary: Summary, columns: dict[str, Result]) -> list[Table]:
@@ -64,25 +97,43 @@ def by_task(title: str, summary: Summary, columns: dict[str, Result]) -> list[Ta
     cells = {(row.model, row.test_type, row.task): row for row in summary.results}
     grid = {task: [cells.get((each.model, each.test_type, task)) for each in pooled] for task in summary.tasks}
     grid = {task: rows for task, rows in grid.items() if any(rows)}
-    if not any(row.n for row in pooled):
+    if not (grid and any(row.n for row in pooled)):
         return []
     sums = [[_POOLED, *map(_pass_rate, pooled)]]
     sums += [[name, *(_total(name, row) for row in pooled)] for name in _totals_in(pooled)]
     size = case_range(max(row.n for row in rows if row) for rows in grid.values())
     lines = [[task, *map(_pass_rate, rows)] for task, rows in grid.items()]
-    note = f"{size} a task. {_totals_note(pooled)}".strip()
-    # The overview has the pooled rates. A benchmark's own totals are worth their lines only if all its tasks were run.
-    whole = [line for line in sums[1:] if line[1] != MISSING and not line[1].endswith("~")]
-    brief_note = _totals_note(pooled) if whole else ""
-    brief = Table("", ["pass rate (%) by task", *columns], lines + whole, brief_note, totals=len(whole))
-    return [Table(title, ["task", *columns], lines + sums, note, totals=len(sums), brief=brief)]
+    note = f"A task has {size}. {_original_note(summary)}{_totals_note(pooled)}".strip()
+    return [Table(title, ["task", *columns], lines + sums, note, totals=len(sums))]
+
+
+def task_view(summary: Summary) -> list[Table]:
+    """The tasks of a run's only arm, in short. With too many tasks to list, it is their clearest drops."""
+    if len(summary.tasks) > MOST_TASKS:
+        return worst_cells(summary, _WORST_CELLS)
+    pooled, tables = summary.pooled(), []
+    for table in by_task("", summary, {row.test_type: row for row in pooled}):
+        lines, sums = table.rows[: -table.totals], table.rows[-table.totals :]
+        # The overview has the pooled rates. A benchmark's totals are worth their lines only if all its tasks were run.
+        whole = [line for line in sums[1:] if line[1] != MISSING and not line[1].endswith("~")]
+        note = _original_note(summary) + (_totals_note(pooled) if whole else "")
+        tables.append(Table("", [f"{summary.rate_name} (%) by task", *table.header[1:]], [*lines, *whole], note))
+    return tables
+
+
+def _original_note(summary: Summary) -> str:
+    """An original cannot agree or disagree with itself."""
+    if not summary.agreement:
+        return ""
+    return f"The original's figure is the share of cases {'answered' if summary.lacks_targets else 'answered right'}. "
 
 
 def totals(summary: Summary, model: str) -> list[Table]:
     rows = summary.pooled(model)
     columns: dict[str, Callable[[Result], str]] = {"test type": lambda row: row.test_type, _POOLED: _pass_rate}
     columns |= {name: partial(_total, name) for name in _totals_in(rows)}
-    return tabulate(f"{model}: totals (%)", rows, columns, _totals_note(rows)) if _totals_in(rows) else []
+    title, note = f"{model}: {summary.rate_name} in total (%)", _original_note(summary) + _totals_note(rows)
+    return tabulate(title, rows, columns, note) if _totals_in(rows) else []
 
 
 def key_figures(summary: Summary, model: str) -> list[tuple[str, str, str]]:
@@ -105,11 +156,12 @@ def key_figures(summary: Summary, model: str) -> list[tuple[str, str, str]]:
     return figures
 
 
-def across_models(summary: Summary, models: Mapping[str, str]) -> list[Table]:
-    """Test types by models, for a run with too many models to give each a table. `models` has their headings."""
+def across_models(summary: Summary) -> list[Table]:
+    """Test types by models, for a run with too many models to give each a table. The more numerous are the rows."""
+    models = [place.model for place in summary.standings]
     rows = {(row.test_type, row.model): row for row in summary.pooled()}
     figures: list[tuple[str, Callable[[Result], str], str]] = [
-        (f"Pass rate (%), {_POOLED}", _pass_rate, ""),
+        (f"{summary.rate_name.capitalize()} (%), {_POOLED}", _pass_rate, _original_note(summary).strip()),
         ("Drop, in points", _drop, "Against the same cases as written. * marks a significant change."),
         ("Drop in the right answer's probability, in points", _probability_with_interval, "With its 95% interval."),
     ]
@@ -119,7 +171,8 @@ def across_models(summary: Summary, models: Mapping[str, str]) -> list[Table]:
     for title, figure, note in figures:
         lines = [[each, *(figure(rows[each, model]) for model in models)] for each in summary.test_types]
         if lines := [line for line in lines if set(line[1:]) != {MISSING}]:
-            tables.append(Table(title, ["test type", *models.values()], lines, note))
+            table = Table(title, ["test type", *models], lines, note)
+            tables.append(transposed(table, "model") if len(models) >= len(lines) else table)
     return tables
 
 
@@ -165,7 +218,7 @@ def metrics(summary: Summary, model: str) -> list[Table]:
 
     columns = {"test type": str, **{result.metric: column(result.metric) for result in results}}
     note = "Here every variant weighs the same, not every case." if summary.info.signature.variants > 1 else ""
-    return tabulate(f"{model}: pass rate by metric", summary.test_types, columns, note) + tabulate(
+    return tabulate(f"{model}: {summary.rate_name} by metric", summary.test_types, columns, note) + tabulate(
         f"{model}: each metric against exact match",
         (result for result in results if result.test_type is None and result.metric != EXACT),
         {

@@ -7,8 +7,7 @@ from bbh_robust.reporting.comparison import Comparison
 from bbh_robust.reporting.summary import Summary
 from bbh_robust.reporting.table import Table
 
-_MOST_TASK_COLUMNS = 20  # Over all models. Past this, the tasks are left to the page.
-_MOST_TASKS = 60
+_MOST_TASK_COLUMNS = 20  # Over several models. Past this, the tasks are left to the page.
 _MOST_DETAILED_MODELS = 2
 _MOST_MODELS_IN_ALL_PAIRS = 3
 _WORST_CELLS = 10
@@ -19,27 +18,33 @@ def main_tables(summary: Summary) -> list[Table]:
 
 
 def _score_tables(summary: Summary) -> list[Table]:
-    tables = standings.table(summary.standings, summary.robustness) + reference_tables(summary.contrasts)
+    tables = _arm_tables(summary)
     if len(summary.test_types) == 1 and len(summary.models) > 1 and _tasks_fit(summary):
-        columns = {heading: summary.pooled(model)[0] for model, heading in standings.numbers(summary.standings).items()}
-        return tables + model_tables.by_task(f"Pass rate by task (%), {summary.test_types[0]}", summary, columns)
+        columns = {place.model: summary.pooled(place.model)[0] for place in summary.standings}
+        title = f"{summary.rate_name.capitalize()} by task (%), {summary.test_types[0]}"
+        return tables + model_tables.by_task(title, summary, columns)
     if _tasks_fit(summary):
         for model in summary.models:
             columns = {row.test_type: row for row in summary.pooled(model)}
             tables += model_tables.overview(summary, model)
-            tables += model_tables.by_task(f"{model}: pass rate by task (%)", summary, columns)
+            tables += model_tables.by_task(f"{model}: {summary.rate_name} by task (%)", summary, columns)
         return tables
     if _detailed(summary):
         for model in summary.models:
             tables += model_tables.overview(summary, model) + model_tables.totals(summary, model)
     else:
-        tables += model_tables.across_models(summary, standings.numbers(summary.standings))
+        tables += model_tables.across_models(summary)
     return tables + run_tables.worst_cells(summary, _WORST_CELLS)
 
 
+def _arm_tables(report: Summary | Comparison) -> list[Table]:
+    if len(report.standings) < 2:
+        return []
+    return standings.table(report) + standings.worst_test_types(report) + reference_tables(report.contrasts)
+
+
 def detail_tables(summary: Summary) -> list[Table]:
-    tables = standings.table(summary.standings, summary.robustness)
-    tables += [] if _detailed(summary) else run_tables.failures(summary)
+    tables = [] if _detailed(summary) else run_tables.failures(summary)
     for model in summary.models:
         if _detailed(summary):
             tables += model_tables.flips(summary, model) + model_tables.failures(summary, model)
@@ -55,13 +60,14 @@ def left_out(summary: Summary) -> list[str]:
 def comparison_tables(comparison: Comparison) -> list[Table]:
     if comparison.ranking is None:
         return run_tables.gaps(comparison.gaps)
-    tables = standings.table(comparison.standings, comparison.robustness) + reference_tables(comparison.contrasts)
+    tables = _arm_tables(comparison)
     return tables + _ranking_tables(comparison.ranking) + run_tables.differences_by_test_type(comparison.ranking)
 
 
 def _tasks_fit(summary: Summary) -> bool:
     columns = len(summary.models) * len(summary.test_types)
-    return len(summary.tasks) <= _MOST_TASKS and (columns <= _MOST_TASK_COLUMNS or len(summary.test_types) == 1)
+    only_one = 1 in (len(summary.test_types), len(summary.models))
+    return len(summary.tasks) <= model_tables.MOST_TASKS and (columns <= _MOST_TASK_COLUMNS or only_one)
 
 
 def _detailed(summary: Summary) -> bool:

@@ -34,6 +34,12 @@ _DIFFERENCE: dict[str, Callable[[Difference], str]] = {
     "95% interval": lambda each: span(each.difference_ci),
     "verdict": lambda each: Marked("they differ") if each.significant else "cannot be told apart",
 }
+_GAP: dict[str, Callable[[Gap], str]] = {
+    "BBH": lambda row: percent(row.bbh_accuracy),
+    "fresh": lambda row: percent(row.fresh_accuracy),
+    "gap": lambda row: points(row.gap),
+    "95% interval": lambda row: span(row.gap_ci),
+}
 _MOST_NAMED_TASKS = 27  # All of BBH's. A user's file may have a thousand, which report.json names.
 _CORRECTED = "A verdict is corrected for the number of differences; an interval is not."
 
@@ -102,17 +108,21 @@ def gaps(rows: Sequence[Gap]) -> list[Table]:
         tables += tabulate(
             f"{model}: accuracy as written, BBH against fresh",
             own,
-            {
-                "task": lambda row: row.task,
-                "BBH": lambda row: percent(row.bbh_accuracy),
-                "fresh": lambda row: percent(row.fresh_accuracy),
-                "gap": lambda row: points(row.gap),
-                "95% interval": lambda row: span(row.gap_ci),
-            },
+            {"task": lambda row: row.task, **_GAP},
             f"A task has {case_range(row.bbh_n for row in own)} from BBH, "
             f"and {case_range(row.fresh_n for row in own)} from fresh.",
         )
     return tables
+
+
+def clearest_gaps(rows: Sequence[Gap], most: int) -> list[Table]:
+    """Of all models in one table."""
+    heading = "task" if len(rows) <= most else f"clearest of {len(rows)} gaps"
+    labels: dict[str, Callable[[Gap], str]] = {heading: lambda row: row.task}
+    if len({row.model for row in rows}) > 1:
+        labels["model"] = lambda row: row.model
+    clearest = sorted(rows, key=lambda row: -row.least_gap)[:most]
+    return tabulate("", clearest, labels | _GAP, "Right answers as written. A gap is in points.", len(labels))
 
 
 def failures(summary: Summary) -> list[Table]:
@@ -222,23 +232,37 @@ def usage(rows: Sequence[Usage]) -> list[Table]:
     )
 
 
-def in_lines(summary: Summary, *, brief: bool) -> list[str]:
-    """For the terminal: a line in place of each table of failures, reach and usage.
+def spending(summary: Summary) -> str:
+    """What a brief report keeps of `in_lines`: failures other than wrong answers, and what may have cost money."""
+    unusual = summary.failure_counts.keys() - {Failure.WRONG_ANSWER} or any(r.format_misses for r in summary.pooled())
+    used = [row for row in summary.info.usage if row.replies]
+    sentences = []
+    if cost := sum(row.cost or 0 for row in used):
+        paid = sum(row.spent or 0 for row in used)
+        at_most = "at most " if any(row.failed_cost for row in used) else ""
+        sentences.append(f"The replies cost {dollars(cost)}, and {at_most}{dollars(paid)} was paid now.")
+    if unpriced := [_name(row) for row in used if row.cost is None]:
+        whose = "" if len(unpriced) == len(used) else f" of {listed(unpriced, 3)}"
+        sentences.append(f"The cost{whose} is unknown.")
+    return " ".join((_failure_line(summary) if unusual else []) + sentences)
 
-    A brief report keeps only those that call for a look: failures other than wrong answers, and what may cost money.
-    """
-    pooled = summary.pooled()
+
+def _failure_line(summary: Summary) -> list[str]:
     failed = [f"{number(count)} {tag}" for tag, count in summary.failure_counts.items()]
-    if misses := sum(row.format_misses for row in pooled):
+    if misses := sum(row.format_misses for row in summary.pooled()):
         failed.append(f"with {number(misses)} wrong only in their format")
+    return [f"Failures: {', '.join(failed)}."] if failed else []
+
+
+def in_lines(summary: Summary) -> list[str]:
+    """For the terminal: a line in place of each table of failures, reach and usage."""
     skipped = {
-        row.test_type: f"{number(row.not_applicable)} to {row.test_type}" for row in pooled if row.not_applicable
+        row.test_type: f"{number(row.not_applicable)} to {row.test_type}"
+        for row in summary.pooled()
+        if row.not_applicable
     }
-    unusual = misses or summary.failure_counts.keys() - {Failure.WRONG_ANSWER}
-    lines = [f"Failures: {', '.join(failed)}."] if unusual or (failed and not brief) else []
-    if not brief:
-        lines += [f"Cases not applicable: {', '.join(skipped.values())}."] if skipped else []
-        lines += own_content(summary)
+    lines = _failure_line(summary) + ([f"Cases not applicable: {', '.join(skipped.values())}."] if skipped else [])
+    lines += own_content(summary)
     return lines + [
         f"{_name(row)}: {counted(row.replies, 'reply', 'replies')}, "
         f"{number(row.from_store)} from the store. Tokens: {tokens(row.prompt_tokens)} in, "
@@ -246,7 +270,7 @@ def in_lines(summary: Summary, *, brief: bool) -> list[str]:
         + _paid_now(row)
         + f". Median latency: {_seconds(row.median_latency)}."
         for row in summary.info.usage
-        if row.replies and not (brief and row.cost == 0)
+        if row.replies
     ]
 
 

@@ -7,11 +7,11 @@ from bbh_robust.analysis import Gate
 from bbh_robust.analysis.figures import Figures, measure
 from bbh_robust.core.provenance import Break
 from bbh_robust.core.records import Verdict
-from bbh_robust.reporting import reading
-from bbh_robust.reporting.cautions import Caution, caution, notices
+from bbh_robust.reporting.caveats import Caution, Caveat, cautions, caveats
 from bbh_robust.reporting.decision import contest_sentence
 from bbh_robust.reporting.gate import GateResult, gate_result
 from bbh_robust.reporting.headline import headline
+from bbh_robust.reporting.notices import notices
 from bbh_robust.runs.info import RunInfo
 
 
@@ -19,7 +19,8 @@ from bbh_robust.runs.info import RunInfo
 class Summary(Figures):
     finding: tuple[str, ...]  # A sentence each.
     notices: tuple[str, ...]
-    warnings: tuple[Caution, ...]
+    warnings: tuple[Caution, ...]  # Each arm's own.
+    caveats: tuple[Caveat, ...]  # The same warnings, each said once.
     gate: GateResult | None
     breaks: tuple[Break, ...]  # A few examples of what the worst-case search found.
 
@@ -27,6 +28,19 @@ class Summary(Figures):
     def headline(self) -> tuple[str, ...]:
         """The gate's verdict and limits, if there is a gate, and then the finding."""
         return (self.gate.verdict, self.gate.limits, *self.finding) if self.gate else self.finding
+
+    @property
+    def lacks_targets(self) -> bool:
+        return not self.info.spec.questions.has_targets
+
+    @property
+    def agreement(self) -> bool:
+        """Whether a perturbed row's `pass_rate` is how often the model kept its own answer to the original."""
+        return self.info.signature.expected == "original"
+
+    @property
+    def rate_name(self) -> str:
+        return "agreement" if self.agreement else "pass rate"
 
 
 def summarize(
@@ -43,7 +57,8 @@ def summarize(
         **vars(figures),
         finding=finding,
         notices=tuple(notices(info)),
-        warnings=(*map(caution, figures.concerns), *reading.cautions(figures.readings)),
+        warnings=cautions(figures.concerns, figures.readings),
+        caveats=caveats(figures.concerns, len(figures.models), figures.readings),
         gate=gate_result(figures.gate_outcome, info) if figures.gate_outcome else None,
         breaks=tuple(breaks),
     )

@@ -25,8 +25,9 @@ class Table:
     note: str = ""
     labels: int = 1  # How many leading columns name the row. The rest hold figures.
     totals: int = 0  # How many of the last rows sum up the others.
-    # A shorter form with no title, for a short report on one arm. Its headline says whose figures they are.
-    brief: "Table | None" = None
+
+    def __hash__(self) -> int:
+        return hash((self.title, *self.header, len(self.rows)))
 
 
 def tabulate(
@@ -39,6 +40,12 @@ def tabulate(
     if len(kept) == labels:
         return []
     return [Table(title, kept, list(zip(*(cells[name] for name in kept), strict=True)), note, labels)]
+
+
+def transposed(table: Table, corner: str) -> Table:
+    """With its rows as columns. `corner` heads the new labels."""
+    header, *rows = zip(table.header, *table.rows, strict=True)
+    return Table(table.title, [corner, *header[1:]], rows, table.note)
 
 
 def starred(text: str, significant: bool) -> str:

@@ -5,10 +5,17 @@ from collections.abc import Iterable, Sequence
 
 from bbh_robust.analysis import Result
 from bbh_robust.analysis.stats import Interval
+from bbh_robust.core.records import ORIGINAL
 
 MISSING = "-"
 # Control characters except tab and line feed, overrides of writing direction, and what XML or UTF-8 cannot hold.
 _UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+class Detail(str):
+    """A sentence that only repeats what a table shows. A brief report leaves it out when it runs short of room."""
+
+    __slots__ = ()
 
 
 def points(fraction: float | None) -> str:
@@ -26,6 +33,21 @@ def span(interval: Interval | None) -> str:
 
 def estimate(fraction: float | None, interval: Interval | None) -> str:
     return f"{points(fraction)} points (95% interval {span(interval)})"
+
+
+def scores(row: Result, agreement: bool) -> str:
+    """Such as "passes 80.0% of 90 cases". With `agreement`, a perturbed answer is held against the model's own."""
+    verb = "answers" if row.lacks_targets else "passes"
+    if agreement and row.perturbation != ORIGINAL:
+        verb = "keeps its answer in"
+    return f"{verb} {percent(row.pass_rate)} of {counted(row.n, 'case')}"
+
+
+def rate_name(test_type: str | None, agreement: bool) -> str:
+    """What a gate's sentence calls the score under a test type."""
+    if not agreement:
+        return "a pass rate"
+    return "a score as written" if test_type == ORIGINAL else "an agreement"
 
 
 def tested_drop(row: Result) -> str:

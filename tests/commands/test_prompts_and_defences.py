@@ -64,7 +64,8 @@ def test_one_command_answers_all_three_questions(planted, in_tmp):
     assert (best["reference"], best["messy"]["significant"]) == ("best + preprocess=none", True)
     assert (best["defence"]["won_back"], best["defence"]["clean_cost"]) == (1, 0)
     assert all(text in said for text in ("could not be read", "4 did significantly better"))
-    assert (said.count("Too few cases"), "7 more arms" in said) == (1, True)
+    assert (said.count("Too few cases"), "in any arm" in said) == (1, True)
+    assert len(done.stdout.splitlines()) <= 35
     with (in_tmp / "run/report.csv").open(encoding="utf-8") as file:
         assert {row["arm_template"] for row in csv.DictReader(file)} == set(templates)
     assert all(row["arm"]["label"] == row["model"] for row in report["results"])

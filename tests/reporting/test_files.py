@@ -15,7 +15,7 @@ from bbh_robust.analysis.ranking import Difference, Standing
 from bbh_robust.analysis.standings import Place, Score
 from bbh_robust.core.provenance import Usage
 from bbh_robust.reporting import compare, summarize, write_comparison, write_reports
-from bbh_robust.reporting.cautions import Caution
+from bbh_robust.reporting.caveats import Caution
 from bbh_robust.reporting.gate import GateCheck, GateResult
 from bbh_robust.runs.info import Signature
 from tests.analysis.runs import marks, run_info

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
+from bbh_robust.analysis import Gate, GateRule
 from bbh_robust.benchmarks.bbh.tasks import BBH_TASKS
 from bbh_robust.core.provenance import Explanation, Usage
 from bbh_robust.reporting import (
@@ -16,10 +17,12 @@ from bbh_robust.reporting import (
     render_terminal,
     summarize,
 )
-from bbh_robust.reporting.layout import Screen
+from bbh_robust.reporting.junit import summary_junit
+from bbh_robust.reporting.markdown import summary_markdown
+from bbh_robust.reporting.screen import Screen
 from bbh_robust.reporting.table import Table
 from tests.analysis.runs import marks, run_info
-from tests.reporting.runs import MARKUP, SHAPES, Exchanges, explanation, summarised
+from tests.reporting.runs import FOUR, MARKUP, SHAPES, Exchanges, explanation, models, summarised
 
 any_text = st.text(st.characters(), max_size=90)
 
@@ -146,35 +149,39 @@ def test_every_shape_of_run_has_a_failure_message(shape):
     assert failure_message(summary, verdicts, Exchanges(verdicts)).startswith("Gate ")
 
 
-def brief(summary):
-    return render_terminal(summary, color=False, brief=True)
+def test_rich_reads_no_markup_or_emoji_codes_in_any_part_of_a_table():
+    text = "[bold]a[/bold] :smile: [/x]"
+    for color in (False, True):
+        drawn = Screen(color, 120).table(Table(text, [text, "b"], [[text, text]], text))
+        assert drawn.count(text) == 5
+
+
+def test_what_a_stream_cannot_encode_is_escaped_before_it_is_laid_out():
+    text = render_terminal(summarised("two models")[0], color=False, encoding="ascii", brief=True)
+    assert (text.isascii(), widest(text) <= 80) == (True, True)
+    rows = [line for line in text.splitlines() if re.search(r"% +\d+\.\d% \d", line)]
+    assert r"\u6a21\u578b" in rows[1]
+    assert len({row.index("%") for row in rows}) == 1
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-def test_a_brief_report_is_shorter_and_keeps_every_notice_and_warning(shape):
-    summary, _ = summarised(shape, gated=True)
-    text, full = brief(summary), render_terminal(summary, color=False)
-    assert widest(text) <= 80
-    assert text.count("\n") < full.count("\n")
-    alike = sum(warning.kind == "few_cases" for warning in summary.warnings)
-    folded = alike - 1 if alike > 3 else 0  # Many arms are told only once that the cases are too few.
-    assert (text.count("Note:"), text.count("Warning:")) == (len(summary.notices), len(summary.warnings) - folded)
-    assert full.count("Warning:") == len(summary.warnings)
-    assert "extractor:auto" not in text
+def test_arms_are_never_numbered(shape):
+    summary, _ = summarised(shape)
+    assert not re.search(r"#\d", render_terminal(summary, color=False) + summary_markdown(summary))
 
 
-def test_a_brief_report_keeps_pass_rates_by_task_and_only_whole_totals():
-    whole = brief(summarised("all of BBH")[0])
-    for name in (*BBH_TASKS, "BBH 23-task mean"):
-        assert re.search(rf"^{name}( +\d+\.\d\*?){{5}}$", whole, re.MULTILINE)
-    part = brief(summarize(run_info(), marks("1101", task="snarks")))
-    assert re.search(r"^snarks +75\.0$", part, re.MULTILINE)
-    assert "23-task mean" not in part
-
-
-def test_a_brief_report_keeps_costs_and_failures_that_are_not_wrong_answers():
-    usage = [Usage("paid", replies=2, cost=1.5), Usage("unpriced", replies=2), Usage("free", replies=1, cost=0.0)]
-    text = brief(summarize(run_info(usage=usage), marks("10")))
-    assert re.findall(r"^(\w+): \d repl", text, re.MULTILINE) == ["paid", "unpriced"]
-    assert "Failures" not in text
-    assert "1 TRUNCATED" in words(brief(summarised("every failure")[0]))
+@pytest.mark.parametrize("names", ["m", "ab", "abcdef"])
+@pytest.mark.parametrize("has_targets", [True, False])
+def test_agreement_is_never_called_a_pass_rate(names, has_targets):
+    info = run_info(expected="original", has_targets=has_targets)
+    changes = {"metrics": {"string": True, "exact": True}}
+    verdicts = [each._replace(**changes) for each in models(names, tasks=["navigate", "snarks"], cases=20, drops=FOUR)]
+    summary = summarize(info, verdicts, Gate((GateRule(min_pass_rate=0.6),)))
+    texts = [render_terminal(summary, color=False, brief=brief) for brief in (True, False)]
+    texts += [summary_markdown(summary), summary_junit(summary)]
+    if len(names) > 1 and not has_targets:
+        texts.append(render_comparison(compare([("run", info, verdicts)]), color=False))
+    for text in map(words, texts):
+        assert "agreement" in text
+        assert "pass rate" not in text.lower()
+        assert has_targets or not re.search(r"passes \d", text)
