@@ -1,4 +1,4 @@
-"""Finds the places where a model's numbers mean little. reporting/cautions.py words each as a warning."""
+"""Finds the places where a model's numbers mean little. reporting/caveats.py words each as a warning."""
 
 from collections.abc import Sequence
 from statistics import median

@@ -145,7 +145,7 @@ def _unreadable_drop(group: Sequence[SuspectRows], arms: int) -> _Words:
         f"Drops of {who.briefly} come from unreadable replies.",
         f"The drop of {who.names} under {_places(group)} is made mostly of unreadable or truncated replies, "
         "not of wrong answers.",
-        "Read some of those replies before blaming the reasoning.",
+        "Look at some unreadable replies before blaming the reasoning.",
     )
 
 

@@ -32,13 +32,14 @@ class _Extra(Flag):
     WHOLE_FINDING = auto()
     FOUR_TEST_TYPES = auto()
     ARM_FINDINGS = auto()
-    BLANK_LINES = auto()
+    SPACE_AROUND_TABLES = auto()
     KEYS = auto()
     WHOLE_VERDICT = auto()
     WHOLE_WARNINGS = auto()
     NEXT_COMMAND = auto()
     SPENDING = auto()
     WHOLE_NOTICES = auto()
+    SPACE_IN_THE_OPENING = auto()
     WHOLE_NAMES = auto()
     EIGHT_TEST_TYPES = auto()
     GATE_CAUSES = auto()
@@ -75,16 +76,19 @@ class _Layout:
         screen = self._screen if _Extra.WHOLE_NAMES in extras else replace(self._screen, longest_name=_LONGEST_NAME)
         run = self._run
         tables = [table if _Extra.KEYS in extras else replace(table, note="") for table in self._tables(extras)]
-        blocks = [
+        opening = [
             _gate(screen, run.gate, extras) if run and run.gate else "",
             stacked(self._finding(screen, extras), self._notices(screen, extras)),
             screen.items(self._arm_findings(extras)),
+        ]
+        blocks = [
+            spaced(*opening) if _Extra.SPACE_IN_THE_OPENING in extras else stacked(*opening),
             *(self._draw(replace(table, title="")) for table in tables),
             *map(self._draw, (*task_tables, *self._further_tables(extras))),
             screen.items(worst_case.examples(run)) if run and _Extra.SEARCH_EXAMPLES in extras else "",
             stacked(self._warnings(screen, extras), self._ending(screen, extras)),
         ]
-        return spaced(*blocks) if _Extra.BLANK_LINES in extras else stacked(*blocks)
+        return spaced(*blocks) if _Extra.SPACE_AROUND_TABLES in extras else stacked(*blocks)
 
     def _finding(self, screen: Screen, extras: _Extra) -> str:
         claim, *rest = self._run.finding if self._run else self._report.headline

@@ -79,7 +79,7 @@ def most_robust(places: Sequence[Place], scores: Sequence[Score]) -> list[str]:
     if len(first) == 1:
         kept = f"{percent(first[0].pass_rate)}, against {percent(scores[1].pass_rate)} for {scores[1].model}"
         return [f"{first[0].model} is the most robust: {basis}, it keeps {kept}."]
-    names = _named([score.model for score in first], len(places))
+    names = _named([score.model for score in first], len(places), most=2)  # The claim before it may name three.
     kept = f"{percent(first[-1].pass_rate)} to {percent(first[0].pass_rate)}"
     if first[-1].pass_rate == first[0].pass_rate:
         kept = percent(first[0].pass_rate)
@@ -161,11 +161,11 @@ def worst_test_types(report: Ranked, most: int | None = None) -> list[Table]:
     return tabulate("The worst test types", shown, columns, note, labels=2)
 
 
-def _named(models: Sequence[str], arms: int) -> str:
+def _named(models: Sequence[str], arms: int, most: int = _MOST_NAMED) -> str:
     """The subject of a sentence about several arms."""
-    if len(models) <= _MOST_NAMED:
+    if len(models) <= most:
         return listed(models)
-    return f"All {arms} arms" if len(models) == arms else f"Of the {arms} arms, {len(models)}"
+    return f"The {arms} arms" if len(models) == arms else f"Of the {arms} arms, {len(models)}"
 
 
 def _lead(runner_up: Place) -> str:

@@ -87,7 +87,7 @@ def assert_says_it_all(text, report, names):
     assert text.splitlines()[-1].startswith(f"Report: {FOLDER}")
     if len(names) > 1:
         assert all(re.search(rf"^\S*{size}\S* +\d+\.\d%", text, re.MULTILINE) for size in SIZES[: len(names)])
-        assert re.search(r"^(typo|add_abbreviation).* \d+\.\d to \d", text, re.MULTILINE)
+        assert re.search(r"^(typo|add_abbreviation).*\d\.\d to -?\d", text, re.MULTILINE)
         assert not report.contrasts or "Against" in text or "Points above" in text
 
 
@@ -187,7 +187,7 @@ def test_costs_and_failures_that_are_not_wrong_answers_are_kept():
         ("0" * 100 + "1" * 300, {}, f"bbh-robust explain {FOLDER}"),
         ("1" * 400, {}, "higher --rate"),
         ("1" * 20, {}, "Next: Raise --limit"),
-        ("0" * 400, {"failure": Failure.TRUNCATED}, "Next: Read some of those replies"),
+        ("0" * 400, {"failure": Failure.TRUNCATED}, "Next: Look at some unreadable replies"),
     ],
 )
 def test_the_next_step_follows_from_the_result(perturbed, changes, step):
