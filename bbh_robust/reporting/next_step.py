@@ -40,5 +40,5 @@ def after_comparison(comparison: Comparison, folder: Path | None) -> Step:
     if folder is None:
         return Step("Add --out FOLDER, to get a page with the charts and every figure.")
     if sum(bool(place.tied_for_first) for place in comparison.standings) > 1:
-        return Step("To tell the leaders apart, run them again with a higher --limit.")
+        return Step("The leaders cannot be told apart, so run them again with a higher --limit.")
     return Step("Open the page, which has the charts and every figure.")

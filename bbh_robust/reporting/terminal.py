@@ -94,7 +94,7 @@ def render_explanation(explanation: Explanation, *, color: bool, width: int = 80
 
 def _names(report: Summary | Comparison) -> tuple[str, ...]:
     """The arms, and what else sentences and tables call by a model's name."""
-    names = [each.model for each in (*report.standings, *report.spreads)]
+    names = [place.model for place in report.standings] + [spread.model for spread in report.spreads]
     names += [gap.model for gap in report.gaps] if isinstance(report, Comparison) else []
     return tuple(dict.fromkeys(names))
 
