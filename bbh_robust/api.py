@@ -22,6 +22,7 @@ from bbh_robust.core.errors import UsageError
 from bbh_robust.core.provenance import Explanation
 from bbh_robust.grading.attempt import Attempt
 from bbh_robust.reporting import Comparison
+from bbh_robust.reporting.export.files import FileOrFiles, checked_files
 from bbh_robust.runs.explanation import read_explanation
 from bbh_robust.settings.keywords import Options
 from bbh_robust.settings.loading import load_for, load_settings
@@ -86,17 +87,31 @@ def load(folder: str | Path) -> Report:
     return Report(stored, read_explanation(stored.folder))
 
 
-def report(*runs: RunLike, **options: Unpack[Options]) -> Report:
-    """Write a run's reports again, graded anew if a grading option is given; or merge the folders of its shards."""
+def report(*runs: RunLike, export: FileOrFiles | None = None, **options: Unpack[Options]) -> Report:
+    """Write a run's reports again, graded anew if a grading option is given; or merge the folders of its shards.
+
+    `export` names files for a paper, as `Report.export` takes them.
+    """
     if not runs:
         raise UsageError("name a run folder, or the folders of its shards.")
+    files = checked_files(export)
     stored = list(map(open_run, runs))
-    return reporting.report(stored, load_for("report", REPORT_OPTIONS, options, stored[0].spec))
+    made = reporting.report(stored, load_for("report", REPORT_OPTIONS, options, stored[0].spec))
+    made.export(*files)
+    return made
 
 
-def compare(*runs: RunLike, out: str | Path | None = None, reference: str | None = None) -> Comparison:
-    """Rank the models of several runs by sensitivity. With `out`, the comparison is written there too."""
-    return comparing.compare(list(map(open_run, runs)), _path(out), reference)
+def compare(
+    *runs: RunLike, out: str | Path | None = None, reference: str | None = None, export: FileOrFiles | None = None
+) -> Comparison:
+    """Rank the models of several runs by sensitivity. With `out`, the comparison is written there too.
+
+    `export` names files for a paper, as `Comparison.export` takes them.
+    """
+    files = checked_files(export)
+    comparison = comparing.compare(list(map(open_run, runs)), _path(out), reference)
+    comparison.export(*files)
+    return comparison
 
 
 def explain(

@@ -17,7 +17,7 @@ Generated from the code by `python -m tests.test_reference_page`.
 
 The options of `run` are also keys in a [config](file-formats.md#configs) and keywords in [Python](python.md). An option
 wins over the config, and in the config a model's own setting wins over a shared one.
-[Exit codes](ci.md) are listed with the CI example.
+See also the [exit codes](ci.md#exit-codes).
 
 | Variable | |
 |---|---|

@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 import bbh_robust
-from bbh_robust.cli.output import Verbose, present_comparison
+from bbh_robust.cli.options import Export
+from bbh_robust.cli.output import Verbose, present_comparison, warn
 
 
 def command(
@@ -14,11 +15,16 @@ def command(
     reference: Annotated[
         str | None, typer.Option("--reference", metavar="ARM", help="The arm to set the others against.")
     ] = None,
+    export: Export = None,
     verbose: Verbose = False,
 ) -> None:
     """Rank the models or prompts of several runs by sensitivity.
 
     \b
     bbh-robust compare reports/old reports/new --out reports/old-vs-new
+    bbh-robust compare reports/old reports/new --export figure.pdf
     """
-    present_comparison(bbh_robust.compare(*runs, out=out, reference=reference), out, verbose=verbose)
+    comparison = bbh_robust.compare(*runs, out=out, reference=reference, export=export)
+    present_comparison(comparison, out, verbose=verbose)
+    for file in export or ():
+        warn(f"Wrote {file}")

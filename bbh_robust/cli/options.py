@@ -10,6 +10,9 @@ from bbh_robust.settings.options import Settings, flag, presentation
 
 Command = TypeVar("Command", bound=Callable[..., None])
 _CONFIG = typer.Option("--config", metavar="FILE", help="A YAML file of these options. Options given here win.")
+_EXPORT_HELP = "For a paper: a LaTeX table (.tex), or the main figure (.svg, .pdf or .png). Repeatable."
+
+Export = Annotated[list[str] | None, typer.Option("--export", metavar="FILE", help=_EXPORT_HELP)]
 
 
 def with_settings(*names: str, config: bool = True, **helps: str) -> Callable[[Command], Command]:

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 import typer
 
 import bbh_robust
-from bbh_robust.cli.options import given, with_settings
-from bbh_robust.cli.output import Verbose, present, show
+from bbh_robust.cli.options import Export, given, with_settings
+from bbh_robust.cli.output import Verbose, present, show, warn
 from bbh_robust.settings.options import REPORT_OPTIONS
 
 
@@ -16,6 +16,7 @@ def command(
     disagreements: Annotated[
         bool, typer.Option("--disagreements", help="List the replies on which a metric and exact match differ.")
     ] = False,
+    export: Export = None,
     verbose: Verbose = False,
     **options: Any,
 ) -> None:
@@ -23,10 +24,18 @@ def command(
 
     \b
     bbh-robust report reports/my-run --metric string
+    bbh-robust report reports/my-run --export table.tex --export figure.pdf
     bbh-robust report shards/* --out reports/whole
     """
+
+    def make_report() -> "bbh_robust.Report":
+        report = bbh_robust.report(*runs, export=export, **given(options))
+        for file in export or ():
+            warn(f"Wrote {file}")
+        return report
+
     if not disagreements:
-        present(lambda: bbh_robust.report(*runs, **given(options)), verbose=verbose)
+        present(make_report, verbose=verbose)
     from bbh_robust.reporting.preview import render_disagreements
 
-    show(render_disagreements(bbh_robust.report(*runs, **given(options)).disagreements()))
+    show(render_disagreements(make_report().disagreements()))

@@ -1,6 +1,5 @@
 """The Report that a command gives back, and writing its folder."""
 
-import html
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,9 @@ from bbh_robust.core.errors import UsageError
 from bbh_robust.core.folders import draft_of, move_in
 from bbh_robust.core.progress import warn
 from bbh_robust.core.provenance import Explanation
+from bbh_robust.reporting.export.files import write_exports
+from bbh_robust.reporting.export.findings import findings_of
+from bbh_robust.reporting.notebook import framed
 from bbh_robust.runs.baseline import write_baseline
 from bbh_robust.runs.explanation import write_explanation
 from bbh_robust.runs.folder import CASES, Run, Transcript, read_run
@@ -95,6 +97,10 @@ class Report:
             raise UsageError("to_dataframe needs pandas: pip install pandas") from None
         return pandas.DataFrame(self.cases() if cases else map(reporting.flat_result, self.results))
 
+    def export(self, *files: str | Path) -> None:
+        """Writes a LaTeX table to a .tex file, and the main figure to an .svg, .pdf or .png file."""
+        write_exports(files, findings_of(self.summary))
+
     def assert_robust(
         self, *, max_drop: float | None = None, min_pass_rate: float | None = None, baseline: str | Path | None = None
     ) -> None:
@@ -118,10 +124,7 @@ class Report:
 
     def _repr_html_(self) -> str:
         scored = self._run.scored
-        page = reporting.render_html(self.summary, scored.verdicts, scored, self.explanation)
-        # In a frame, the page's styles and the notebook's stay apart.
-        frame = 'sandbox="allow-scripts" style="width:100%;height:44rem;border:0"'
-        return f'<iframe {frame} srcdoc="{html.escape(page)}"></iframe>'
+        return framed(reporting.render_html(self.summary, scored.verdicts, scored, self.explanation))
 
 
 class Interrupted(KeyboardInterrupt):

@@ -26,7 +26,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         with writing_to(path), path.open("wb") as file:
             yield file
         return
-    draft = path.with_name(f".{path.name}.{os.urandom(6).hex()}.tmp")  # Two runs may write one file at once.
+    draft = draft_for(path)
     try:
         with writing_to(path):
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -36,6 +36,10 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     finally:
         with suppress(OSError):
             draft.unlink(missing_ok=True)
+
+
+def draft_for(path: Path) -> Path:
+    return path.with_name(f".{path.name}.{os.urandom(6).hex()}.tmp")  # Two runs may write one file at once.
 
 
 def write_text(path: Path, text: str) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
+from pathlib import Path
 
 from bbh_robust.analysis import Result
 from bbh_robust.analysis.arms import ArmFigures
@@ -11,7 +12,10 @@ from bbh_robust.analysis.standings import Place, Score
 from bbh_robust.core.errors import UsageError
 from bbh_robust.reporting.caveats import Caution, Caveat, cautions, caveats
 from bbh_robust.reporting.differences import difference_notes, mismatch_text
+from bbh_robust.reporting.export.files import write_exports
+from bbh_robust.reporting.export.findings import findings_of
 from bbh_robust.reporting.headline import headline
+from bbh_robust.reporting.notebook import framed
 from bbh_robust.reporting.notices import data_notices
 from bbh_robust.reporting.wording import counted, estimate
 from bbh_robust.runs.info import Signature
@@ -43,6 +47,18 @@ class Comparison(ArmFigures):
     def agreement(self) -> bool:
         """Answers are compared with their targets if there are any, whatever each run expected."""
         return self.lacks_targets
+
+    def export(self, *files: str | Path) -> None:
+        """Writes a LaTeX table to a .tex file, and the main figure to an .svg, .pdf or .png file."""
+        write_exports(files, findings_of(self))
+
+    def __repr__(self) -> str:
+        return f"<Comparison: {' '.join(self.headline)}>"
+
+    def _repr_html_(self) -> str:
+        from bbh_robust.reporting.page.render import render_comparison_html  # That module imports this one.
+
+        return framed(render_comparison_html(self))
 
 
 def compare(runs: Sequence[LabelledRun], reference: str | None = None) -> Comparison:
