@@ -1,4 +1,4 @@
-"""Builds the wheel, installs it without the `local` extra, and runs the main job outside the checkout."""
+"""Builds the wheel, installs it without any extra, and runs the main job outside the checkout."""
 
 import json
 import os
@@ -36,6 +36,11 @@ with tempfile.TemporaryDirectory() as scratch:
     job = [programs / "bbh-robust", "run", "--dataset", "fresh", "--limit", 15, "--out", "run"]
     call(*job, "--perturb", "all", "--model", "tiny", "--api-base", server.url)
     assert json.loads(Path("run/report.json").read_bytes())["results"][0]["n"] == 15
+    Path("app.py").write_text("def answer(prompt):\n    return 'Answer: Yes'\n", encoding="utf-8")
+    call(*job[:-1], "own", "--model", "app.py:answer")
+    call(job[0], "compare", "run", "own", "--out", "both", "--export", "table.tex")
+    assert r"\toprule" in Path("table.tex").read_text(encoding="ascii")
+    assert "[figures]" in call(job[0], "report", "run", "--export", "figure.png", code=2).stderr
     os.environ.update(OPENAI_BASE_URL=server.url, OPENAI_API_KEY="made-up")
     call(*job, "--perturb", "dyslexia_word_swap", "--model", EXAMPLE_MODEL)
     assert "[local]" in call(*job, code=2).stderr

@@ -87,6 +87,12 @@ def test_a_local_model_in_a_config_brings_torch_before_any_call(clone, server, c
     assert ("absent" in done.stderr, "extra" in done.stderr) == (True, False)  # It went on, to look for the model.
 
 
+def test_a_figure_brings_matplotlib_alone(clone):
+    shutil.copytree(ROOT / "tests/formats/v1/run", "run")
+    done = command("report", "run", export="figure.svg")
+    assert (asked_for(), (clone / "figure.svg").exists()) == (["-e .", "matplotlib"], True), done.stderr
+
+
 def test_pytest_gets_everything_and_a_linter_no_torch(clone):
     assert with_env("python", "-m", "ruff").stderr.startswith("Installing bbh-robust, lint into")
     assert (clone / "hidden/torch").exists()

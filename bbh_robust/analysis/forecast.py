@@ -25,6 +25,7 @@ class Estimate:
     most_cost: float | None  # If every reply reaches the token limit.
     judge_calls: int  # At most. They are not in the costs.
     reply_basis: ReplyBasis = "stored"  # The length of a reply was measured, or assumed for this kind of reply.
+    unlisted: bool = False  # Whether it is a hosted model that litellm's table of prices lacks.
 
 
 @dataclass(frozen=True)

@@ -58,6 +58,7 @@ class Asker:
 
     def plan(self, size: int, request_at: Callable[[int], Request], meter: Meter, planned: set[bytes]) -> Job:
         """`planned` holds the requests that other jobs will send. This job leaves those out, and adds its own."""
+        meter.unlisted = self.backend.unlisted
         keys, lengths = [], []
         for request in map(request_at, range(size)):
             keys.append(self.key(request))

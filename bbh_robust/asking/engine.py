@@ -65,8 +65,10 @@ class Engine:
             return known
         backend = open_backend(model)
         if self._budget.limit is not None and backend.price is None:
+            why = ", which may be newer than litellm's bundled prices" if backend.unlisted else ""
             raise UsageError(
-                f"--max-cost needs the price of {model.title}. Give it with --price IN,OUT or in a config."
+                f"--max-cost needs the price of {model.title}{why}. Give it with --price IN,OUT or, for a judge or "
+                "for one model of several, in a config."
             )
         path = store_path() if backend.identity else None
         if path not in self._stores:

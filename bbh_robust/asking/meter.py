@@ -12,6 +12,7 @@ class Meter:
     def __init__(self) -> None:
         self.paid: set[bytes] = set()  # The keys of the replies that this run paid for.
         self.failed_cost = 0.0  # What attempts that brought no reply may have cost.
+        self.unlisted = False  # As Usage has it.
         self.prompt_sizes = PromptSizes()
         self._counted: set[bytes] = set()
         self._replies = self._from_store = 0
@@ -44,7 +45,8 @@ class Meter:
         totals = dict(self._totals) if self._replies or self.failed_cost else {}
         if totals.get("spent") is not None:
             totals |= {"spent": totals["spent"] + self.failed_cost, "failed_cost": self.failed_cost}
-        return Usage(model, role, self._replies, self._from_store, **totals, **latency_quantiles(self._latencies))
+        totals |= latency_quantiles(self._latencies)
+        return Usage(model, role, self._replies, self._from_store, unlisted=self.unlisted, **totals)
 
     def decoding(self) -> dict[str, Any]:
         """What was really sent. A setting that differed between requests is given as all its values."""

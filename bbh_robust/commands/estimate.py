@@ -68,7 +68,8 @@ def _estimate(plan: Plan, assignment: Assignment, jobs: Sequence[Job], costs: di
             costs[assignment.variant_at(position).case] += backend.price.of(prompt, reply)
     cost, most_cost = (backend.price.of(prompts, replies) if backend.price else None for replies in (likely, most))
     judge_calls = calls + stored if plan.spec.grading.judge else 0
-    return Estimate(arm.label, calls, stored, round(prompts), round(likely), cost, most_cost, judge_calls, basis)
+    tokens = round(prompts), round(likely)
+    return Estimate(arm.label, calls, stored, *tokens, cost, most_cost, judge_calls, basis, backend.unlisted)
 
 
 def _reply_length(arm: Arm, asker: Asker, job: Job) -> tuple[float, ReplyBasis]:

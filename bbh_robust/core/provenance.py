@@ -36,6 +36,7 @@ class Usage:
     median_latency: float | None = None  # Seconds.
     p95_latency: float | None = None
     failed_cost: float | None = None  # The part of `spent` that went to failed attempts, at most.
+    unlisted: bool = False  # Whether it was a hosted model that litellm's table of prices lacked.
 
 
 class Break(NamedTuple):

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from bbh_robust.analysis.forecast import Estimate, Forecast, Purchase, ReplyBasis
+from bbh_robust.reporting.prices import unlisted_arms
 from bbh_robust.reporting.screen import BOLD, Screen, spaced
 from bbh_robust.reporting.table import Table, tabulate
 from bbh_robust.reporting.wording import MISSING, counted, dollars, listed, number, tokens
@@ -18,8 +19,9 @@ _BASES: dict[ReplyBasis, str] = {
 def render_forecast(forecast: Forecast, *, color: bool, width: int = 80) -> str:
     screen, total = Screen(color, width, names=tuple(each.model for each in forecast)), forecast.total
     notes = _assumptions(forecast)
-    if unpriced := [each.model for each in forecast if each.cost is None]:
+    if unpriced := [each.model for each in forecast if each.cost is None and not each.unlisted]:
         notes.append(f"The cost of {listed(unpriced)} is unknown. Give --price IN,OUT.")
+    notes += unlisted_arms([each.model for each in forecast if each.unlisted])
     if total.judge_calls:
         notes.append(f"The judge takes up to {counted(total.judge_calls, 'call')} more, which no cost here includes.")
     opening = [_total(total, len(forecast)), *(_purchase(forecast.purchase, total) if forecast.purchase else ())]

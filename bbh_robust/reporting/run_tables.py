@@ -8,6 +8,7 @@ from bbh_robust.analysis.comparison import Gap
 from bbh_robust.analysis.ranking import Difference, Measure, Ranking
 from bbh_robust.core.provenance import Usage
 from bbh_robust.core.records import Failure
+from bbh_robust.reporting import prices
 from bbh_robust.reporting.summary import Summary
 from bbh_robust.reporting.table import Marked, Table, starred, tabulate
 from bbh_robust.reporting.wording import (
@@ -229,6 +230,7 @@ def usage(rows: Sequence[Usage]) -> list[Table]:
             "cost": lambda row: dollars(row.cost),
             "paid now": lambda row: MISSING if row.spent is None else dollars(row.spent),
         },
+        " ".join(prices.unlisted(rows)),
     )
 
 
@@ -244,7 +246,7 @@ def spending(summary: Summary) -> str:
     if unpriced := [_name(row) for row in used if row.cost is None]:
         whose = "" if len(unpriced) == len(used) else f" of {listed(unpriced, 3)}"
         sentences.append(f"The cost{whose} is unknown.")
-    return " ".join((_failure_line(summary) if unusual else []) + sentences)
+    return " ".join((_failure_line(summary) if unusual else []) + sentences + prices.unlisted(used))
 
 
 def _failure_line(summary: Summary) -> list[str]:
@@ -263,7 +265,7 @@ def in_lines(summary: Summary) -> list[str]:
     }
     lines = _failure_line(summary) + ([f"Cases not applicable: {', '.join(skipped.values())}."] if skipped else [])
     lines += own_content(summary)
-    return lines + [
+    lines += [
         f"{_name(row)}: {counted(row.replies, 'reply', 'replies')}, "
         f"{number(row.from_store)} from the store. Tokens: {tokens(row.prompt_tokens)} in, "
         f"{tokens(row.completion_tokens)} out. Cost: {dollars(row.cost)}"
@@ -272,6 +274,7 @@ def in_lines(summary: Summary) -> list[str]:
         for row in summary.info.usage
         if row.replies
     ]
+    return lines + prices.unlisted(summary.info.usage)
 
 
 def _paid_now(usage: Usage) -> str:

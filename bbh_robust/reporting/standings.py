@@ -102,10 +102,13 @@ def table(report: Ranked, most: int | None = None) -> list[Table]:
         "against leader": _difference,
         "kept": lambda place: percent(kept.get(place.model)),
     }
+    key = _key(report, messy=messy, compared=compared)
     if any(place.cost_per_1000_calls for place in places):
         columns["1,000 calls"] = _cost
+        if any(place.cost_per_1000_calls is None and place.n_as_written for place in places):
+            key += " A model of your own, or one newer than litellm's bundled prices, has a cost only with --price."
     title = f"Standings, the best {'on messy input' if messy else 'as written'} first" if compared else "Standings"
-    tables = tabulate(title, places, columns, _key(report, messy=messy, compared=compared))
+    tables = tabulate(title, places, columns, key)
     if most and len(places) > most and tables:
         rows, left_out = tables[0].rows, [f"({len(places) - most + 1} more arms)", *[""] * (len(tables[0].header) - 1)]
         return [replace(tables[0], rows=[*rows[: most - 2], left_out, rows[-1]])]

@@ -19,6 +19,7 @@ class Price(NamedTuple):
 class Backend(Protocol):
     identity: Mapping[str, Any] | None  # Who answers: endpoint, model, weights. With None, replies are not kept.
     price: Price | None
+    unlisted: bool = False  # Whether it has no price because litellm's table lacks the model.
     concurrency: int  # How many requests to have open at once, unless the user says.
     served_names: Collection[str] = ()  # What its replies have called the model that gave them.
     notices: Collection[str] = ()  # Sentences about settings that it had to change.

@@ -51,6 +51,7 @@ class Provider(RemoteBackend):
         }
         self._listed_price = self.price is None
         self.price = self.price or self._look_up_price()
+        self.unlisted = self.price is None
         # litellm refuses a reasoning effort for a model that it does not know, such as a deployment on Azure.
         if model.reasoning_effort and self._look_up_price() is None and _ALLOWED not in model.params:
             self._connection[_ALLOWED] = ["reasoning_effort"]

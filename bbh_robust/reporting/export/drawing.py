@@ -39,10 +39,11 @@ _STYLE = {
 _WITHOUT_DATES: Mapping[str, dict[str, Any]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
 
 # Shapes and fills tell the marks apart, so that nothing rests on a shade.
-_DOT = {"marker": "o", "color": "black", "markerfacecolor": "black"}
-_SERIES = ({"marker": "s", "color": "0.45", "markerfacecolor": "0.8"}, _DOT)
+_Look = dict[str, Any]
+_DOT: _Look = {"marker": "o", "color": "black", "markerfacecolor": "black"}
+_SERIES: Sequence[_Look] = ({"marker": "s", "color": "0.45", "markerfacecolor": "0.8"}, _DOT)
 _TESTED = {True: _DOT | {"marker": "D"}, False: _DOT | {"marker": "D", "markerfacecolor": "white"}}
-_MARKER = {"markersize": 3.8, "markeredgewidth": 0.8, "linestyle": "none"}
+_MARKER: _Look = {"markersize": 3.8, "markeredgewidth": 0.8, "linestyle": "none"}
 
 
 def render_figure(charts: Sequence[Chart], notes: Sequence[str], kind: str) -> bytes:
@@ -146,13 +147,13 @@ def _place(x: float, down: float) -> tuple[float, float]:
     return x / 72, 1 - down / 72
 
 
-def _look(chart: Chart, mark: Mark) -> Mapping[str, Any]:
+def _look(chart: Chart, mark: Mark) -> _Look:
     if mark.significant is not None:
         return _TESTED[mark.significant]
     return _SERIES[mark.series] if chart.series else _DOT
 
 
-def _plot(axes: Axes, mark: Mark, down: float, look: Mapping[str, Any]) -> None:
+def _plot(axes: Axes, mark: Mark, down: float, look: _Look) -> None:
     if mark.interval:
         axes.plot([100 * end for end in mark.interval], [down, down], color=look["color"], linewidth=0.9)
     if mark.value is not None:
