@@ -69,7 +69,7 @@ class _Setter:
     def _pages(self) -> list[list[Row]]:
         """An arm's rows stay together, unless they are too many for any page."""
         pages: list[list[Row]] = [[]]
-        free = _PAGE_LINES - sum(_lines(note, _LINE) for note in self._notes)
+        free: float = _PAGE_LINES - sum(_lines(note, _LINE) for note in self._notes)
         for heading, members in groupby(self._table.rows, self._heading):
             rows, heading_lines = list(members), _lines(heading, _LINE) + 0.5 if heading else 0
             heights = [_lines(row[self._label], self._room) for row in rows]
