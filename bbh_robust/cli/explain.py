@@ -1,12 +1,13 @@
 """bbh-robust explain"""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import bbh_robust
 from bbh_robust.cli.options import given, with_settings
-from bbh_robust.cli.output import ExitCode, screen, show, warn
+from bbh_robust.cli.output import ExitCode, encoding, screen, show, warn
 from bbh_robust.settings.options import EXPLAIN_OPTIONS
 
 
@@ -27,7 +28,7 @@ def command(
     from bbh_robust.reporting import render_explanation
 
     explanation = bbh_robust.explain(run, budget=budget, export=export, **given(options))
-    show(render_explanation(explanation, **screen()))
+    show(render_explanation(explanation, folder=Path(run).expanduser(), encoding=encoding(), **screen()))
     if explanation.partial:
         warn(f"Incomplete: {explanation.partial}")
         raise typer.Exit(ExitCode.INCOMPLETE)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from bbh_robust.core.records import Turn, Variant
+from perturbations import Edit
 
 
 @dataclass(frozen=True)
@@ -70,15 +71,41 @@ class Finding:
     accepted: tuple[str, ...] = ()  # These three are the case's own.
     context: str = ""
     earlier: tuple[Turn, ...] = ()
+    link: str = ""  # To the case on the page, from the run's folder.
+
+    @property
+    def edits(self) -> list[Edit]:
+        """Those of `blamed`."""
+        return [Edit(*edit) for edit in self.blamed]
+
+    @property
+    def narrowed(self) -> bool:
+        """False if it has no cause, or if none of several edits could be left out, so that none is singled out."""
+        one_whole = self.edit_count == 1 or all(edit.linked for edit in self.edits)
+        return bool(self.blamed) and (one_whole or len(self.blamed) < self.edit_count)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Whether something is to blame in more cases than luck would give. analysis/blame.py explains the test."""
+
+    cases: int  # The narrowed cases in which it was edited.
+    cases_blamed: int
+    interval: tuple[float, float]  # Of the share of those cases in which it is to blame.
+    by_chance: float  # In how many it would be blamed, on average, if all edits were alike.
+    p_value: float
+    p_adjusted: float
+    significant: bool
 
 
 @dataclass(frozen=True)
 class Blame:
-    """How often a word, or a kind of edit, was to blame, against how often it was edited in the explained cases."""
+    """How often a word, or a kind of edit, was to blame, against how often it was edited in the narrowed cases."""
 
     subject: str
     blamed: int
     edited: int
+    evidence: Evidence | None = None  # Release 0.1.0 recorded none.
 
 
 @dataclass(frozen=True)
@@ -88,3 +115,5 @@ class Explanation:
     kinds: tuple[Blame, ...]
     flips: int  # Right-to-wrong cases in the run, looked into or not.
     partial: str | None = None  # Why it stopped early, as a sentence.
+    word_classes: tuple[Blame, ...] = ()  # Content words, and small words such as "the".
+    takeaway: tuple[str, ...] = ()  # What to fix, in a few sentences.

@@ -60,10 +60,10 @@ def _one_model(first: Result, results: Sequence[Result], agreement: bool) -> tup
 
 def _how_many_hurt(significant: int, test_types: int) -> str:
     if significant == 1:
-        return "No other test type lowers its score significantly."
+        return "No other test type lowers its pass rate significantly."
     if significant == test_types:
-        return f"{'Both' if test_types == 2 else f'All {test_types}'} test types lower its score significantly."
-    return f"Of the {test_types} test types, {significant} lower its score significantly."
+        return f"{'Both' if test_types == 2 else f'All {test_types}'} test types lower its pass rate significantly."
+    return f"Of the {test_types} test types, {significant} lower its pass rate significantly."
 
 
 def _answers_changed(first: Result, pooled: Sequence[Result]) -> tuple[str, str]:

@@ -10,13 +10,13 @@ from bbh_robust.reporting.caveats import Caveat
 from bbh_robust.reporting.comparison import Comparison
 from bbh_robust.reporting.gate import GateResult, gate_lines
 from bbh_robust.reporting.one_screen import ending, one_screen
+from bbh_robust.reporting.page import links
 from bbh_robust.reporting.screen import BOLD, FAINT, GREEN, RED, YELLOW, Screen, spaced, stacked
 from bbh_robust.reporting.signature import signature_line
 from bbh_robust.reporting.summary import Summary
 
 _MOST_GATE_FAILURES = 12
-_MOST_FINDINGS = 20
-_INDENT = "  "
+_MOST_FINDINGS = 5
 
 
 def render_terminal(
@@ -72,23 +72,38 @@ def render_comparison(
     )
 
 
-def render_explanation(explanation: Explanation, *, color: bool, width: int = 80) -> str:
-    screen = Screen(color, width)
+def render_explanation(
+    explanation: Explanation, *, color: bool, width: int = 80, encoding: str = "utf-8", folder: Path | None = None
+) -> str:
+    """With `folder`, each case that is shown has its address on the page."""
+    screen = Screen(color, width, encoding)
+    claim, *rest = explanations.takeaway(explanation)
+    opening = stacked(screen.paragraph(claim, BOLD), *map(screen.paragraph, rest))
+    if not explanation.findings:
+        return opening
+    page = (folder / "report.html").resolve().as_uri() if folder else None
     findings = explanations.explained(explanation)
-    lines = [
-        screen.paragraph(text, style, _INDENT)
-        for finding in findings[:_MOST_FINDINGS]
-        for text, style in (
-            (explanations.finding_sentence(finding), ""),
-            (_INDENT + explanations.finding_source(finding), FAINT),
+    examples = [
+        stacked(
+            screen.items([explanations.finding_sentence(finding)]),
+            screen.items([f"  {explanations.finding_source(finding)}"], FAINT),
+            screen.unbroken(f"  {page}{links.case_link(finding)}") if page else "",
         )
+        for finding in findings[:_MOST_FINDINGS]
     ]
-    if len(findings) > _MOST_FINDINGS:
-        lines.append(screen.paragraph(f"{len(findings) - _MOST_FINDINGS:,} more are in explain.jsonl."))
+    more = len(findings) - len(examples)
     return spaced(
-        screen.paragraph(explanations.explanation_sentence(explanation), BOLD),
-        "\n".join(lines),
+        opening,
+        stacked(
+            screen.paragraph(explanations.explanation_sentence(explanation)),
+            screen.paragraph(explanations.DEFINITIONS, FAINT),
+        ),
         *map(screen.table, explanations.blame_tables(explanation)),
+        stacked(*examples),
+        stacked(
+            screen.paragraph(f"The page and explain.jsonl have {more:,} more." if more else ""),
+            screen.unbroken(f"Report: {page}{links.link('explained')}") if page else "",
+        ),
     )
 
 

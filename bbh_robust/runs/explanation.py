@@ -19,7 +19,8 @@ def write_explanation(folder: Path, explanation: Explanation | None) -> None:
     if explanation is None:
         return
     with replacing(folder / _WHOLE) as file:
-        file.write(encode({"format_version": FORMAT_VERSION, **asdict(explanation)}))
+        findings = [asdict(finding) | {"narrowed": finding.narrowed} for finding in explanation.findings]
+        file.write(encode({"format_version": FORMAT_VERSION, **asdict(explanation), "findings": findings}))
     write_findings(folder / _LINES, explanation)
 
 
@@ -41,6 +42,7 @@ def read_explanation(folder: Path) -> Explanation | None:
 def _fields(finding: Finding) -> dict[str, object]:
     fields = asdict(finding)
     del fields["outcome"]
+    fields["narrowed"] = finding.narrowed
     fields["variant"] = fields.pop("number")
     fields["edits"] = edit_fields(finding.original, fields.pop("blamed"))
     shown_too = fields.pop("accepted"), fields.pop("context"), fields.pop("earlier")

@@ -1,5 +1,8 @@
+import json
 import random
 import re
+from collections import Counter
+from html import escape
 from pathlib import Path
 from statistics import fmean
 
@@ -11,7 +14,7 @@ import bbh_robust
 from bbh_robust import Model, UsageError
 from bbh_robust.commands.explain.shrinking import find_cause
 from bbh_robust.commands.explain.trials import Flakiness
-from tests.product import cli, lines
+from tests.product import cli, lines, question_in
 from tests.scripted_server import failure
 
 QUESTION = "While the weather stayed gentle, the farmer carried a basket toward the market on trip {}. Was it a basket?"
@@ -120,6 +123,13 @@ def test_the_command_blames_the_word_resumes_and_exports(server, options, in_tmp
     assert len(server.calls) - before == sum(line["calls"] for line in found) <= 12 * 20
     assert all([edit["original"] for edit in line["edits"]] == ["farmer"] for line in found)
     assert re.search(r'"farmer" -> "\w+": Yes became No', done.stdout)
+    assert done.stdout.startswith('Fix first: edits to the word "farmer" break the answers of tiny.')
+    assert f"{(in_tmp / 'run').as_uri()}/{found[0]['link']}\n" in done.stdout
+    assert found[0]["link"].endswith(f"&task=farm&case={found[0]['index']}&variant=0")
+    assert done.stdout.startswith(json.loads((in_tmp / "run/explain.json").read_bytes())["takeaway"][0])
+    assert f'href="{escape(found[0]["link"].removeprefix("report.html"))}"' in (in_tmp / "run/report.html").read_text(
+        "utf-8"
+    )
     assert "Yes became No" in (in_tmp / "run/report.html").read_text(encoding="utf-8")
     suite = bbh_robust.run(**served, dataset="minimal.jsonl", perturb="none", quiet=True).result()
     assert (suite.n, suite.passed) == (20, 0)
@@ -138,8 +148,42 @@ def test_two_edits_that_are_needed_together_are_both_found(options):
 def test_a_random_models_flips_are_mostly_noise(options):
     rng = random.Random(1)
     report = bbh_robust.run(model=lambda prompt: f"Answer: {rng.choice(['Yes', 'No'])}", variants=3, **options)
-    outcomes = [finding.outcome for finding in bbh_robust.explain(report, limit=12, quiet=True).findings]
-    assert outcomes.count("noise") >= 10
+    explanation = bbh_robust.explain(report, limit=12, quiet=True)
+    assert [finding.outcome for finding in explanation.findings].count("noise") >= 10
+    assert explanation.takeaway[0].startswith("No weakness was found")
+
+
+def edits_in(prompt):
+    """How many of the question's words are no longer there."""
+    return (Counter(QUESTION.split()) - Counter(prompt.split())).total() - 1  # The trip's number is never there.
+
+
+@pytest.mark.parametrize(
+    "is_wrong",
+    [
+        lambda prompt: edits_in(prompt) > 0,
+        lambda prompt: edits_in(prompt) > 2,
+        lambda prompt: edits_in(prompt) > 0 and random.Random(prompt).random() < 0.5,
+    ],
+    ids=["any edit", "any three edits", "some edits, at random but always the same"],
+)
+def test_a_model_to_which_all_edits_are_alike_gets_no_confident_takeaway(options, is_wrong):
+    report = bbh_robust.run(model=lambda prompt: f"Answer: {'No' if is_wrong(prompt) else 'Yes'}", **options)
+    explanation = bbh_robust.explain(report, limit=40, quiet=True)
+    assert sum(finding.narrowed for finding in explanation.findings) >= 15
+    assert explanation.takeaway[0] == "No word or kind of edit clearly stands out."
+
+
+def test_a_case_in_which_no_edit_can_be_removed_blames_none_of_them(options, in_tmp):
+    whole = [variant.input for variant in bbh_robust.perturb(**{**options, "out": None}).variants]
+    report = bbh_robust.run(
+        model=lambda prompt: f"Answer: {'No' if question_in(prompt) in whole else 'Yes'}", **options
+    )
+    explanation = bbh_robust.explain(report, limit=3, quiet=True)
+    assert (len(explanation.findings), explanation.words, explanation.kinds) == (3, (), ())
+    assert "no edit could be left out" in explanation.takeaway[1]
+    assert [line["narrowed"] for line in lines(in_tmp / "run/explain.jsonl")] == [False] * 3
+    assert "together, and none singled out" in (in_tmp / "run/report.html").read_text(encoding="utf-8")
 
 
 def test_a_shuffle_is_never_taken_apart(in_tmp):

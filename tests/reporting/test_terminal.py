@@ -128,7 +128,7 @@ def test_an_explanation_shows_only_what_was_explained():
     assert text.count('"starting" -> "startign": Yes became No') == 1
     assert "3 of 12 flips" in text
     assert "1 did not repeat" in words(text)
-    assert "starting 1 4 25.0%" in words(text)
+    assert "starting 1 of 4 1% to 78%" in words(text)
     assert "\x1b" not in render_explanation(explanation(MARKUP), color=False, width=80)
     assert "nothing to explain" in words(render_explanation(Explanation((), (), (), 0), color=False, width=80))
 

@@ -1,12 +1,14 @@
 """Picks a run's flipped cases, evaluates what their inquiries ask, and writes down what they found."""
 
 import zlib
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice, zip_longest
 from pathlib import Path
 
+from bbh_robust.analysis.blame import Traced, weigh
 from bbh_robust.asking.halt import Cause, Halt
 from bbh_robust.commands.evaluation import Evaluator, open_evaluator
 from bbh_robust.commands.explain.inquiry import Inquiry
@@ -15,17 +17,18 @@ from bbh_robust.commands.outcome import Interrupted, publish
 from bbh_robust.core.errors import UsageError
 from bbh_robust.core.folders import claim_folder
 from bbh_robust.core.progress import warn
-from bbh_robust.core.provenance import Blame, Explanation
+from bbh_robust.core.provenance import Explanation, Finding
 from bbh_robust.core.records import ORIGINAL, REPEAT, Framing
 from bbh_robust.grading.exact import with_target
 from bbh_robust.grading.voting import majority, variant_key
+from bbh_robust.reporting.page.links import case_link
+from bbh_robust.reporting.takeaway import takeaway
 from bbh_robust.runs.explanation import read_explanation, write_findings
 from bbh_robust.runs.folder import Run
 from bbh_robust.settings.fields import MissingFunction
 from bbh_robust.settings.options import Execution, Settings
 from bbh_robust.settings.resolving import amend_arms, amend_grading, part_of
 from bbh_robust.settings.spec import Arm, RunSpec
-from perturbations import Edit
 
 DEFAULT_LIMIT = 20
 DEFAULT_BUDGET = 1500
@@ -150,20 +153,11 @@ def _explanation(inquiries: Sequence[Inquiry], flips: int, halt: Halt) -> Explan
     for inquiry in inquiries:
         if inquiry.error:
             halt.set(Cause.FAULT, f"A case could not be finished: {inquiry.error}")
-    findings = tuple(inquiry.finding() for inquiry in inquiries)
-    explained = [(inquiry, found.blamed) for inquiry, found in zip(inquiries, findings, strict=True) if found.blamed]
-    words = _blame(explained, lambda text, edit: text[edit.start : edit.end].strip().lower())
-    return Explanation(findings, words, _blame(explained, lambda _, edit: edit.kind), flips, halt.summary)
+    findings = tuple(_with_link(inquiry.finding()) for inquiry in inquiries)
+    words, kinds, word_classes = weigh(map(Traced, findings, (inquiry.variant.edits for inquiry in inquiries)))
+    explanation = Explanation(findings, words, kinds, flips, halt.summary, word_classes)
+    return replace(explanation, takeaway=takeaway(explanation))
 
 
-def _blame(
-    explained: Iterable[tuple[Inquiry, Sequence[tuple[int, int, str, str]]]], subject: Callable[[str, Edit], str]
-) -> tuple[Blame, ...]:
-    blamed: Counter[str] = Counter()
-    edited: Counter[str] = Counter()
-    for inquiry, edits in explained:
-        text = inquiry.variant.case.input
-        blamed.update(subject(text, Edit(*edit)) for edit in edits)
-        edited.update(subject(text, edit) for edit in inquiry.variant.edits)
-    ranked = sorted(filter(None, blamed), key=lambda name: (-blamed[name], edited[name], name))
-    return tuple(Blame(name, blamed[name], edited[name]) for name in ranked)
+def _with_link(finding: Finding) -> Finding:
+    return replace(finding, link=f"report.html{case_link(finding)}")

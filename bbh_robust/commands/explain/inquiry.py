@@ -1,22 +1,25 @@
 """The inquiry into one flipped case."""
 
+from random import Random
 from typing import Literal
 
+from bbh_robust.analysis.blame import units
 from bbh_robust.commands.explain.shrinking import find_cause
 from bbh_robust.commands.explain.trials import Flakiness, Subset, Trial
 from bbh_robust.core.provenance import Finding
 from bbh_robust.core.records import ORIGINAL, Exchange, Variant, Verdict
-from perturbations import Edit, apply_edits
+from perturbations import apply_edits
 
 
 class Inquiry:
     def __init__(self, flipped: Exchange, answer_before: str | None, flakiness: Flakiness) -> None:
         self.model, self.variant = flipped.model, flipped.variant
         self.flakiness = flakiness
-        # What the search can leave out: each edit by itself, and the linked edits only as a whole.
-        self._units: list[tuple[Edit, ...]] = [(edit,) for edit in self.variant.edits if not edit.linked]
-        if linked := tuple(edit for edit in self.variant.edits if edit.linked):
-            self._units.append(linked)
+        self._units = units(self.variant.edits)
+        # Where several edits would each do, the search settles on the first. In the text's order, that would put the
+        # blame on whichever words open the question.
+        case = self.variant.case
+        Random(ascii((case.task, case.index, self.variant.input))).shuffle(self._units)
         self._search = find_cause(len(self._units), flakiness)
         self.trial: Trial | None = next(self._search)  # None once it is over.
         self._outcome: Literal["explained", "noise", "unfinished"] = "unfinished"
@@ -30,9 +33,9 @@ class Inquiry:
         assert self.trial
         return self._question(self.trial.edits)._replace(repeat=self.trial.repeat)
 
-    def _question(self, units: Subset) -> Variant:
+    def _question(self, subset: Subset) -> Variant:
         case = self.variant.case
-        chosen = {edit for unit in units for edit in self._units[unit]}
+        chosen = {edit for unit in subset for edit in self._units[unit]}
         # Taken in the variant's own order, which decides between insertions at one place.
         edits = tuple(edit for edit in self.variant.edits if edit in chosen)
         if not edits:
