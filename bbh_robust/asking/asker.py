@@ -4,8 +4,9 @@ import asyncio
 import hashlib
 import json
 import time
+from array import array
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from functools import lru_cache
 from uuid import uuid4
@@ -59,14 +60,14 @@ class Asker:
     def plan(self, size: int, request_at: Callable[[int], Request], meter: Meter, planned: set[bytes]) -> Job:
         """`planned` holds the requests that other jobs will send. This job leaves those out, and adds its own."""
         meter.unlisted = self.backend.unlisted
-        keys, lengths = [], []
+        keys, lengths = [], array("L")
         for request in map(request_at, range(size)):
             keys.append(self.key(request))
             lengths.append(len(request.prompt))
         first: dict[bytes, int] = {}
         for position, key in enumerate(keys):
             first.setdefault(key, position)
-        unanswered = [key for key in first if not self._store.has(key)]
+        unanswered = self._store.unanswered(first)
         missing = deque(first[key] for key in unanswered if key not in planned)
         planned.update(unanswered)
         return Job(request_at, keys, lengths, missing, len(first) - len(unanswered), meter)
@@ -74,16 +75,19 @@ class Asker:
     def retire_unusable(self, requests: Iterable[Request], usable: Callable[[Reply], bool], meter: Meter) -> None:
         """Retires the replies that an earlier run could not use, so that this run asks again, once."""
         earlier = (key for key in map(self.key, requests) if key not in meter.paid)
-        self._store.retire([key for key in earlier if (reply := self._store.get(key)) and not usable(reply)])
+        self._store.retire([key for key, reply in self._store.get_each(earlier) if reply and not usable(reply)])
 
     def retire_old(self, job: Job) -> None:
         """Under --no-cache, retires the replies to this job that earlier runs stored."""
         self._store.retire_hidden(job.keys)
 
+    def replies(self, keys: Iterable[bytes]) -> Iterator[Reply | None]:
+        """The reply or the error that each request got, or None if the run stopped before it was asked."""
+        for key, reply in self._store.get_each(keys):
+            yield self._failed.get(key) if reply is None else self._priced(reply)
+
     def reply(self, key: bytes) -> Reply | None:
-        """The reply or the error that a request got, or None if the run stopped before it was asked."""
-        reply = self._store.get(key)
-        return self._failed.get(key) if reply is None else self._priced(reply)
+        return next(self.replies([key]))
 
     async def work_through(self, job: Job, dealer: Dealer | None, advance: Callable[[], object]) -> None:
         size = min(self._admission.concurrency, len(job.missing))
@@ -107,8 +111,7 @@ class Asker:
             key, request = job.keys[position], job.request_at(position)
             try:
                 async with dealer.turn(job) if dealer else nullcontext():
-                    # Another run may have answered it since the plan was made.
-                    costs = None if self._store.has(key) else await self._admit(request)
+                    costs = None if self._store.answered_by_another_run(key) else await self._admit(request)
                 if costs:
                     await self._settle(job, key, request, costs)
             except FatalError as error:

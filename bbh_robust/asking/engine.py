@@ -113,7 +113,7 @@ class Engine:
         job = asker.plan(len(requests), requests.__getitem__, meter, set())
         self._deal([(asker, job)], lambda: None)
         not_asked = Reply("", error=f"Not asked. {self.halt.reason}", fault=Failure.ADAPTER_ERROR)
-        replies = [asker.reply(key) or not_asked for key in job.keys]
+        replies = [reply or not_asked for reply in asker.replies(job.keys)]
         for key, reply in zip(job.keys, replies, strict=True):
             meter.count(key, reply)
         return replies

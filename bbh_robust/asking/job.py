@@ -15,7 +15,7 @@ from bbh_robust.core.records import Request
 class Job:
     request_at: Callable[[int], Request]  # Made on demand, since three-shot prompts would not all fit in memory.
     keys: list[bytes]
-    lengths: list[int]  # Of the prompts, in characters.
+    lengths: Sequence[int]  # Of the prompts, in characters.
     missing: deque[int]  # The positions of the requests to send. Of identical requests, only the first is here.
     stored: int  # How many distinct requests had a reply already.
     meter: Meter

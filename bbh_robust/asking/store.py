@@ -3,9 +3,10 @@
 import json
 import sqlite3
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from bbh_robust.core.errors import StorageError
 from bbh_robust.core.progress import warn
@@ -30,6 +31,7 @@ _MIGRATIONS = (
     ),
 )
 _REPLY = "text, truncated, prompt_tokens, completion_tokens, cost, latency, sent, probabilities"
+_KEYS_A_QUERY = 256  # Each query takes and frees a lock, which costs more than reading a reply.
 _BUSY_SECONDS = 60
 _QUIET_SECONDS = 2  # Runs that share the store hold its lock for far less than this.
 
@@ -55,20 +57,25 @@ class Store:
         try:
             self._patiently(self._migrate)
             last = self._patiently(lambda: self._db.execute("SELECT max(id) FROM replies").fetchone()[0])
+            self._first_data_version = self._patiently(self._data_version)
         except BaseException:
             self._db.close()
             raise
         self._floor = last or 0 if only_new else 0
+        self._has_other_writers: bool | None = None  # None until the first write has shown it.
 
-    def has(self, key: bytes) -> bool:
-        return self._newest("1", key) is not None
+    def unanswered(self, keys: Iterable[bytes]) -> list[bytes]:
+        return [key for key, row in self._newest("1", keys) if row is None]
+
+    def answered_by_another_run(self, key: bytes) -> bool:
+        """For a key that had no reply before. Nothing is looked up if the latest write showed that we are alone."""
+        return self._has_other_writers is not False and not self.unanswered([key])
 
     def get(self, key: bytes) -> Reply | None:
-        row = self._newest(_REPLY, key)
-        if row is None:
-            return None
-        probabilities = row[7] and json.loads(row[7])
-        return Reply(row[0], bool(row[1]), row[2], row[3], row[4], row[5], sent=row[6], probabilities=probabilities)
+        return next(self.get_each([key]))[1]
+
+    def get_each(self, keys: Iterable[bytes]) -> Iterator[tuple[bytes, Reply | None]]:
+        return ((key, None if row is None else _reply(row)) for key, row in self._newest(_REPLY, keys))
 
     def add(self, model: str, replies: Iterable[tuple[bytes, Reply]]) -> None:
         now = time.time()
@@ -93,15 +100,28 @@ class Store:
             with self._db:
                 self._db.execute("BEGIN IMMEDIATE")
                 self._db.executemany(statement, listed)
+                self._has_other_writers = self._data_version() != self._first_data_version
 
         if listed := list(rows):
             self._patiently(write)
             self._gave_up = False
 
-    def _newest(self, columns: str, key: bytes) -> sqlite3.Row | None:
-        query = f"SELECT {columns} FROM replies WHERE key = ? AND id > ? AND NOT retired ORDER BY id DESC LIMIT 1"
-        rows = self._patiently(lambda: self._db.execute(query, (key, self._floor)).fetchall())
-        return rows[0] if rows else None
+    def _newest(self, columns: str, keys: Iterable[bytes]) -> Iterator[tuple[bytes, list[Any] | None]]:
+        """Each key with these columns of the reply that is in use for it. Replies are read a few at a time."""
+        left = iter(keys)
+        while batch := list(islice(left, _KEYS_A_QUERY)):
+            wanted = f"key IN ({','.join('?' * len(batch))}) AND id > ? AND NOT retired"
+            # With max(), SQLite takes the other columns from the row that has the highest value.
+            query = f"SELECT key, max(id), {columns} FROM replies WHERE {wanted} GROUP BY key"
+            found = {key: row for key, _, *row in self._read(query, (*batch, self._floor))}
+            yield from zip(batch, map(found.get, batch), strict=True)
+
+    def _read(self, query: str, values: tuple[object, ...]) -> list[Any]:
+        return self._patiently(lambda: self._db.execute(query, values).fetchall())
+
+    def _data_version(self) -> int:
+        """A number that changes when another connection writes."""
+        return int(self._db.execute("PRAGMA data_version").fetchone()[0])
 
     def _patiently(self, action: Callable[[], _T]) -> _T:
         """Waits for a lock here, since SQLite's own wait is silent and cannot be interrupted."""
@@ -155,6 +175,12 @@ class Store:
 
 def _code(error: Exception) -> str:
     return getattr(error, "sqlite_errorname", "")
+
+
+def _reply(columns: list[Any]) -> Reply:
+    text, truncated, prompt_tokens, completion_tokens, cost, latency, sent, ranked = columns
+    probabilities = ranked and json.loads(ranked)
+    return Reply(text, bool(truncated), prompt_tokens, completion_tokens, cost, latency, None, None, sent, probabilities)
 
 
 def _columns(reply: Reply) -> tuple[object, ...]:

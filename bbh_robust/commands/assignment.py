@@ -7,7 +7,7 @@ challenge shares that reply with the original. What the second asks depends on t
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import count, product
+from itertools import product
 
 from bbh_robust.asking.asker import Asker
 from bbh_robust.asking.halt import Cause, Halt
@@ -63,15 +63,14 @@ class Assignment:
 
     def exchanges(self, halt: Halt) -> Iterator[Exchange]:
         """Reads the replies back from the store, and counts each towards the arm's usage."""
-        positions = count()
+        replies = enumerate(self.asker.replies(self.job.keys))
         for variant, sample in product(self._variants, range(self.arm.samples)):
             if self._errors and variant.input in self._errors:
                 failed = Reply("", error=self._errors[variant.input], fault=Failure.HARNESS_ERROR)
                 yield Exchange(self.arm.label, variant, failed, sample)
                 continue
-            position = next(positions)
-            key = self.job.keys[position]
-            reply, first_reply = self.asker.reply(key), None
+            position, reply = next(replies)
+            key, first_reply = self.job.keys[position], None
             if reply and reply.prompt_tokens:
                 self.job.meter.prompt_sizes.add(self.job.lengths[position], reply.prompt_tokens)
             # There is no second turn if the first failed or was empty. Its reply then stands.

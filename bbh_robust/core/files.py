@@ -30,7 +30,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     try:
         with writing_to(path):
             path.parent.mkdir(parents=True, exist_ok=True)
-            with draft.open("wb") as file:
+            with draft.open("wb", buffering=1 << 18) as file:
                 yield file
             draft.replace(path)
     finally:

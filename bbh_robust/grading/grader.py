@@ -83,7 +83,7 @@ class Grader:
         variant, reply = exchange.variant, exchange.reply
         task = self._tasks[variant.case.task]
         targets = (variant.target, *variant.case.accepted) if variant.target else ()
-        entry = _Entry(exchange, task, task.chance(variant.input) if targets else 0.0, targets, targets)
+        entry = _Entry(exchange, task, task.chance(variant.case.input) if targets else 0.0, targets, targets)
         if reply.fault is not None:
             entry.fault = Fault(reply.fault, reply.error or "")
             return entry

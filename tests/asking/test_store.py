@@ -26,11 +26,29 @@ def test_a_reply_comes_back_as_it_went_in(text, truncated, tokens_in, tokens_out
 def test_asking_again_keeps_the_old_reply(tmp_path):
     for text in ("old", "new"):
         with closing(Store(tmp_path / "store", only_new=True)) as store:
-            assert not store.has(b"key")
+            assert store.unanswered([b"key"]) == [b"key"]
             store.add("model", [(b"key", Reply(text))])
             assert store.get(b"key").text == text
     with closing(sqlite3.connect(tmp_path / "store")) as database:
         assert database.execute("SELECT text FROM replies").fetchall() == [("old",), ("new",)]
+
+
+def test_the_newest_reply_to_each_key_comes_back_in_the_order_asked(tmp_path):
+    keys = [number.to_bytes(2) for number in range(600)]
+    with closing(Store(tmp_path / "store")) as store:
+        store.add("model", [(key, Reply(f"{age} {key.hex()}")) for age in ("old", "new") for key in keys[1:]])
+        asked = [*reversed(keys), keys[5], keys[5]]
+        texts = [reply and reply.text for _, reply in store.get_each(asked)]
+    assert texts == [None if key == keys[0] else f"new {key.hex()}" for key in asked]
+
+
+def test_a_reply_that_another_run_stored_is_noticed_before_and_after_our_own_writes(tmp_path):
+    with closing(Store(tmp_path / "store")) as ours, closing(Store(tmp_path / "store")) as theirs:
+        for early, late in ((b"1", b"2"), (b"3", b"4")):
+            theirs.add("model", [(early, Reply("text"))])
+            assert ours.answered_by_another_run(early)
+            assert not ours.answered_by_another_run(late)
+            ours.add("model", [(late, Reply("text"))])
 
 
 def test_many_may_create_and_write_one_store_at_once(tmp_path):
@@ -42,7 +60,9 @@ def test_many_may_create_and_write_one_store_at_once(tmp_path):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(write, range(8)))
     with closing(Store(tmp_path / "store")) as store:
-        assert all(store.has(bytes([writer, number])) for writer in range(8) for number in range(50))
+        assert store.unanswered(bytes([writer, number]) for writer in range(8) for number in range(51)) == [
+            bytes([writer, 50]) for writer in range(8)
+        ]
 
 
 def test_a_damaged_store_is_named_and_left_alone(tmp_path):
@@ -79,4 +99,4 @@ def test_a_local_reply_that_format_1_stopped_at_its_first_answer_is_asked_again(
             "INSERT INTO replies (key, text, truncated, sent, model, created) VALUES (?,?,?,?,'',0)", rows
         )
     with closing(Store(tmp_path / "store")) as store:
-        assert [store.has(bytes([number])) for number in range(4)] == [False, True, True, True]
+        assert store.unanswered(bytes([number]) for number in range(4)) == [b"\0"]

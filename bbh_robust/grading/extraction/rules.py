@@ -108,13 +108,13 @@ GUESSES = frozenset({IN_THINKING, *(rule.name for rule in RULES if rule.is_guess
 
 
 def read_carefully(reply: str, task: Task, question: str, truncated: bool) -> Reading:
-    return (not truncated and _usual_ending(reply, task, question)) or read_in_full(reply, task, question, truncated)
+    return usual_ending(reply, task, question, truncated) or read_in_full(reply, task, question, truncated)
 
 
-def _usual_ending(reply: str, task: Task, question: str) -> Reading | None:
+def usual_ending(reply: str, task: Task, question: str, truncated: bool) -> Reading | None:
     """A short cut for the endings that the prompts ask for. It agrees with `read_in_full`, which a test checks."""
     ending = _USUAL_ENDING.search(reply, max(0, reply.rfind("nswer") - 8))
-    if ending is None or may_hide_text(reply):
+    if ending is None or truncated or may_hide_text(reply):
         return None
     line, sentence, letter, number, word = ending.groups()
     rule = "marked_answer" if line else "answer_sentence" if sentence else "bare_answer"
