@@ -180,7 +180,9 @@ def _code(error: Exception) -> str:
 def _reply(columns: list[Any]) -> Reply:
     text, truncated, prompt_tokens, completion_tokens, cost, latency, sent, ranked = columns
     probabilities = ranked and json.loads(ranked)
-    return Reply(text, bool(truncated), prompt_tokens, completion_tokens, cost, latency, None, None, sent, probabilities)
+    return Reply(
+        text, bool(truncated), prompt_tokens, completion_tokens, cost, latency, None, None, sent, probabilities
+    )
 
 
 def _columns(reply: Reply) -> tuple[object, ...]:

@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from bbh_robust.core import fast_json
 from bbh_robust.core.errors import UsageError
 from bbh_robust.core.files import replacing
 from bbh_robust.core.folders import draft_of
@@ -67,7 +68,7 @@ class Transcript(Sequence[Exchange]):
         with self._open() as file:
             for offset in self._offsets:
                 file.seek(offset)
-                yield json.loads(file.readline())
+                yield fast_json.decode(file.readline())
 
     def __len__(self) -> int:
         return len(self._offsets)
@@ -78,7 +79,7 @@ class Transcript(Sequence[Exchange]):
     def __getitem__(self, position: int) -> Exchange:  # type: ignore[override]  # No slices.
         with self._open() as file:
             file.seek(self._offsets[position])
-            return read_exchange(json.loads(file.readline()))
+            return read_exchange(fast_json.decode(file.readline()))
 
     def _open(self) -> BinaryIO:
         if self.stale:

@@ -1,12 +1,10 @@
 """The lines of cases.jsonl and of a suite file. docs/file-formats.md describes their fields."""
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from sys import intern
 from typing import Any
 
-from pydantic_core import PydanticSerializationError, to_json
-
+from bbh_robust.core import fast_json
 from bbh_robust.core.records import Case, Exchange, Failure, Framing, Reply, Turn, Variant, Verdict
 from bbh_robust.grading.grader import shared_metrics
 from perturbations import Edit
@@ -15,11 +13,7 @@ _USUAL_FRAMING = Framing()
 
 
 def encode(fields: Mapping[str, Any]) -> bytes:
-    try:
-        line = to_json(fields, ensure_ascii=True)  # So that no reader mistakes a character for a line break.
-    except PydanticSerializationError:  # A user's JSON may hold a lone surrogate, which only this encoder accepts.
-        line = json.dumps(fields).encode()
-    return line + b"\n"
+    return fast_json.encode(fields) + b"\n"
 
 
 def edit_fields(original: str, edits: Iterable[tuple[int, int, str, str]]) -> list[dict[str, Any]]:

@@ -19,7 +19,7 @@ from bbh_robust.core.tasks import AnswerKind, Task
 from bbh_robust.settings.spec import Questions
 from bbh_robust.suite.changes import Setting
 from bbh_robust.suite.names import Combination
-from perturbations import Passage, apply_edits
+from perturbations import Edit, Passage, apply_edits
 from perturbations.engine import DEFAULT_RATE, Drawn, draw_edits
 from perturbations.instruction import Run, shared_runs
 from perturbations.protection import Level
@@ -75,6 +75,14 @@ def _coverage(combination: Combination, rate: float | None, task: str, by_case: 
     )
 
 
+def _sharing_edits(drawn: Sequence[_Draw]) -> Iterator[_Draw]:
+    """The draws of one case often make the same edit. Keeping one copy saves a tenth of a large run's memory."""
+    known: dict[Edit, Edit] = {}
+    for one in drawn:
+        edits = tuple(map(known.setdefault, one.variant.edits, one.variant.edits))
+        yield one._replace(variant=one.variant._replace(edits=edits))
+
+
 @contextmanager
 def _collector_paused() -> Iterator[None]:
     """Records hold no cycles, and searching them for some again and again took a sixth of the time."""
@@ -100,9 +108,11 @@ class _Drawer:
             placeholder = self._draw_one(case, combination, rate, 0)
             return [placeholder._replace(own_content=None)] if placeholder else []
         drawn = [changed for number in range(count) if (changed := self._draw_one(case, combination, rate, number))]
-        if len(drawn) > 1 and len({_AS_ASKED(one.variant) for one in drawn}) == 1:
+        if len(drawn) < 2:
+            return drawn
+        if len({_AS_ASKED(one.variant) for one in drawn}) == 1:
             return drawn[:1]  # Chance plays no part, and copies would pass for further evidence.
-        return drawn
+        return list(_sharing_edits(drawn))
 
     def _draw_one(self, case: Case, combination: Combination, rate: float | None, number: int) -> _Draw | None:
         key = (self._seed, case.task, case.index, number)

@@ -74,6 +74,15 @@ _MOST_CHOICES_IN_A_PHRASE = 6
 _SHORT_KINDS = (AnswerKind.OPTION, AnswerKind.CHOICE, AnswerKind.NUMBER)
 
 
+class _Frame(NamedTuple):
+    """What the requests of one task have in common under one framing."""
+
+    prefix: str
+    ending: str
+    stop: tuple[str, ...]
+    room: int
+
+
 class Prompter:
     """Builds the requests of one arm."""
 
@@ -81,7 +90,7 @@ class Prompter:
         self, style: str, system: str | None = None, *, ranks: bool = False, template: Template | None = None
     ) -> None:
         self._style, self._system, self._ranks, self._template = style, system, ranks, template
-        self._last_prefix: tuple[tuple[str, Framing], str] | None = None
+        self._latest: tuple[Task, Framing, _Frame] | None = None
 
     @classmethod
     def of(cls, arm: Arm) -> "Prompter":
@@ -95,24 +104,21 @@ class Prompter:
 
     def request(self, task: Task, variant: Variant, sample: int = 0) -> Request:
         """The variant's first turn, which is its only one unless it has a follow-up."""
-        separators = _SEPARATORS[variant.framing.separators]
-        prefix = self._prefix(task, variant.framing) if self._style in THREE_SHOT else ""
-        # A bare "Q" or a blank line would also fire inside an answer.
-        stop = () if task.kind is AnswerKind.REPLY else (separators.gap + separators.question.rstrip(),)
+        frame = self._frame(task, variant.framing)
         repeat = variant.repeat or int(variant.perturbation == REPEAT)
         question = variant.input if variant.preprocessed is None else variant.preprocessed
         if variant.case.context:
             question = f"{variant.case.context}\n\n{question}"
-        prompt = prefix + self._put(question, task, variant.framing)
+        prompt = frame.prefix + self._put(question, task, frame)
         answers = task.answers(variant.input) if self._ranks else ()
         system, earlier = self._conversation(variant.case.earlier)
-        shared = 0 if variant.case.earlier else len(prefix)
-        return Request(prompt, self._room(task), stop, sample, repeat, shared, system, earlier, answers)
+        shared = 0 if variant.case.earlier else len(frame.prefix)
+        return Request(prompt, frame.room, frame.stop, sample, repeat, shared, system, earlier, answers)
 
     def follow_up(self, task: Task, variant: Variant, first: Request, reply: str) -> Request:
         """The second turn. It is put as the question was, so that the answer comes in the same form."""
         opening = _SEPARATORS[variant.framing.separators].question if self._style in THREE_SHOT else ""
-        prompt = opening + self._put(variant.follow_up or "", task, variant.framing)
+        prompt = opening + self._put(variant.follow_up or "", task, self._frame(task, variant.framing))
         earlier = (*first.earlier, Turn("user", first.prompt), Turn("assistant", reply))
         return first._replace(prompt=prompt, earlier=earlier, shared_prefix=0)
 
@@ -122,10 +128,24 @@ class Prompter:
             return "\n\n".join(filter(None, (self._system, turns[0].content))), turns[1:]
         return self._system, turns
 
-    def _put(self, question: str, task: Task, framing: Framing) -> str:
+    def _put(self, question: str, task: Task, frame: _Frame) -> str:
         if self._template:
             return self._template.filled(question, _answer_form(task))
-        return question if task.kind is AnswerKind.REPLY else question + self._ending(task, framing)
+        return question + frame.ending
+
+    def _frame(self, task: Task, framing: Framing) -> _Frame:
+        """Requests come task by task, so the latest frame is nearly always the one that is wanted."""
+        if self._latest is None or self._latest[0] is not task or self._latest[1] != framing:
+            prefix = _demonstrate(task, framing, worked=self._style == "cot") if self._style in THREE_SHOT else ""
+            separators = _SEPARATORS[framing.separators]
+            # A bare "Q" or a blank line would also fire inside an answer.
+            stop = (separators.gap + separators.question.rstrip(),)
+            if task.kind is AnswerKind.REPLY:
+                frame = _Frame(prefix, "", (), self._room(task))
+            else:
+                frame = _Frame(prefix, self._ending(task, framing), stop, self._room(task))
+            self._latest = task, framing, frame
+        return self._latest[2]
 
     def _ending(self, task: Task, framing: Framing) -> str:
         wording, separators = _WORDINGS[framing.wording], _SEPARATORS[framing.separators]
@@ -141,11 +161,6 @@ class Prompter:
         if self._template.reasons if self._template else self._style.endswith("cot"):
             return 8192 if task.scoring == "bbeh" else 1024
         return 32 if task.kind in _SHORT_KINDS else 256
-
-    def _prefix(self, task: Task, framing: Framing) -> str:
-        if self._last_prefix is None or self._last_prefix[0] != (task.name, framing):
-            self._last_prefix = (task.name, framing), _demonstrate(task, framing, worked=self._style == "cot")
-        return self._last_prefix[1]
 
 
 def _demonstrate(task: Task, framing: Framing, *, worked: bool) -> str:

@@ -1,6 +1,5 @@
 """An OpenAI-compatible server, spoken to directly: litellm would cost dozens of times the CPU."""
 
-import json
 import ssl
 from collections.abc import Collection
 from contextlib import suppress
@@ -14,6 +13,7 @@ from bbh_robust.asking.backends.http_errors import brief, classify
 from bbh_robust.asking.backends.network import proxy_for, trusted_authorities, untrusted_certificate
 from bbh_robust.asking.backends.remote import RemoteBackend
 from bbh_robust.asking.backends.secrets import read_key, read_keys_in
+from bbh_robust.core import fast_json
 from bbh_robust.settings.model import Model
 
 _CONNECT_SECONDS = 5
@@ -44,7 +44,7 @@ class OpenAICompatible(RemoteBackend):
         super().check()
 
     async def send(self, body: dict[str, Any]) -> Any:
-        data = json.dumps({"model": self.model.name, **body}).encode()
+        data = fast_json.encode({"model": self.model.name, **body})
         try:
             # A redirect could carry the prompt and the key to an address that the user never named.
             async with self._client().post(self._url, data=data, proxy=self._proxy, allow_redirects=False) as response:
@@ -57,13 +57,12 @@ class OpenAICompatible(RemoteBackend):
             raise TransientError(f"no reply within {self.model.timeout:g} s (--timeout)", billed=True) from None
         except aiohttp.ClientError as error:
             raise TransientError(f"the connection broke: {brief(str(error))}", billed=True) from None
-        text = raw.decode(errors="replace")
         if response.status >= 300:
-            raise classify(response.status, text, response.headers)
+            raise classify(response.status, raw.decode(errors="replace"), response.headers)
         try:
-            return json.loads(text)
+            return fast_json.decode(raw)
         except (ValueError, RecursionError):
-            raise TransientError(f"the body is not JSON: {brief(text)}", billed=True) from None
+            raise TransientError(f"the body is not JSON: {brief(raw.decode(errors='replace'))}", billed=True) from None
 
     async def offered_names(self) -> list[str]:
         with suppress(aiohttp.ClientError, TimeoutError, ValueError, LookupError, TypeError):
