@@ -1,6 +1,7 @@
 """The whole command against a bare aiohttp loop, and against lm-eval if given, on one loopback server."""
 
 import argparse
+import compileall
 import json
 import sqlite3
 import subprocess
@@ -8,6 +9,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
 
@@ -86,7 +88,7 @@ def throughput() -> list[bool]:
     with server(0) as url:
         full, requests = ours(url)
         bare = peers(url, requests)
-    return [verdict("CPU over the bare loop's", full.cpu / bare.cpu, 3), verdict("peak MB", full.megabytes, 250)]
+    return [verdict("CPU over the bare loop's", full.cpu / bare.cpu, 2.5), verdict("peak MB", full.megabytes, 250)]
 
 
 def latency() -> list[bool]:
@@ -115,4 +117,6 @@ parser.add_argument("data", help="a copy of BBH: the folder that `bbh-robust dow
 parser.add_argument("--lm-eval", help="the lm_eval program, installed with its `api` extra")
 parser.add_argument("--only", choices=PARTS, action="append")
 arguments = parser.parse_args()
+for package in ("bbh_robust", "perturbations"):  # pip does this on install. A checkout may have no bytecode.
+    compileall.compile_dir(Path(find_spec(package).origin).parent, quiet=1)
 sys.exit(not all([held for name in arguments.only or PARTS for held in PARTS[name]()]))  # noqa: C419  # Runs them all.

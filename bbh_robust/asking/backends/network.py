@@ -2,6 +2,7 @@
 
 import os
 import ssl
+from contextlib import suppress
 from pathlib import Path
 from urllib.request import getproxies, proxy_bypass
 
@@ -18,8 +19,7 @@ def goes_past_the_proxy(url: URL) -> bool:
     return url.host in ("localhost", "127.0.0.1", "::1") or bool(proxy_bypass(f"{url.host}:{url.port}"))
 
 
-def proxy_for(url: URL) -> str | None:
-    """Look the proxy up once. aiohttp's `trust_env` would do so for every request, and send what .netrc holds."""
+def proxy_for(url: URL) -> URL | None:
     proxies = getproxies()
     proxy = proxies.get(url.scheme) or proxies.get("all")
     if not proxy or goes_past_the_proxy(url):
@@ -30,7 +30,11 @@ def proxy_for(url: URL) -> str | None:
             f"the environment names a {scheme} proxy, and only HTTP proxies can be used. "
             f"Set {url.scheme}_proxy to one, or add {url.host} to no_proxy."
         )
-    return proxy if has_scheme else f"http://{proxy}"
+    with suppress(ValueError):
+        if (address := URL(proxy if has_scheme else f"http://{proxy}")).host:
+            return address
+    # The address is not shown, since it may hold a password.
+    raise UsageError(f"the environment's proxy is no address. Set {url.scheme}_proxy to http://HOST:PORT.")
 
 
 def bundle_path() -> str | None:
