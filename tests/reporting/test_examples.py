@@ -66,7 +66,11 @@ def test_a_page_of_100_000_replies_stays_small_and_says_what_it_left_out(huge, f
     page = render_html(summary, verdicts, exchanges)
     assert len(page.encode()) < 15_000_000
     assert exchanges.reads <= 2 * cases.MOST_CASES
-    held = json.loads(re.search(r'id="data">(.*)</script>', page)[1])["cases"]
-    assert f"holds {len(held):,} of the run's 100,000" in page
-    assert ("shortened" in page) == bool(filler)
-    assert len({tuple(case[:3]) for case in held}) == 250  # No cell opens empty.
+    cells = json.loads(re.search(r'id="data">(.*)</script>', page)[1])["cells"]
+    listed = [[case for _, _, group in groups for case in group] for *_, groups in cells]
+    held = [sum(isinstance(case, list) for case in cell) for cell in listed]
+    assert sum(map(len, listed)) == 100_000
+    assert f"holds the text of {sum(held):,} of the run's 100,000" in page
+    assert ("Very long texts are shortened" in page) == bool(filler)
+    assert len(held) == 250
+    assert all(held)  # No cell opens empty.

@@ -1,54 +1,117 @@
-"""The cases that the page carries, as compact JSON of a bounded size. cases.js reads it."""
+"""The cases that the page carries, as compact JSON. case_data.js reads it.
+
+The texts are of a bounded size. Every answer whose text does not fit is still listed with its outcome, so that
+the page's counts are always those of the whole run.
+"""
 
 import json
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
-from bbh_robust.core.records import Case, Exchange, Verdict
-from bbh_robust.reporting.examples import Example, Kind, brief_replacement, by_priority, edits_of, examples_by_cell
+from markupsafe import Markup
+
+from bbh_robust.core.provenance import Explanation
+from bbh_robust.core.records import ORIGINAL, Case, Exchange, TestType, Verdict
+from bbh_robust.reporting.examples import (
+    CellKey,
+    Example,
+    Kind,
+    brief_replacement,
+    by_priority,
+    edits_of,
+    examples_by_cell,
+)
+from bbh_robust.reporting.page.terms import MARKS, Mark, Terms
 from bbh_robust.reporting.summary import Summary
-from bbh_robust.reporting.wording import clipped
+from bbh_robust.reporting.wording import clipped, printable
 
 MOST_CASES = 5_000
 MOST_BYTES = 8_000_000
 LONGEST_REPLY = 4_000
 _LONGEST_QUESTION = 40_000
 _LONGEST_ANSWER = 400
+_MARK_NUMBERS = {mark: number for number, mark in enumerate(MARKS)}
+
+_Cells = Mapping[CellKey, list[Example]]
 
 
 class CaseData(NamedTuple):
-    json: str
-    shown: int
+    json: Markup  # Safe within a script element.
+    held: int  # The answers whose text the page holds.
     total: int
-    flips_shown: int
-    flips: int
     shortened: bool
 
 
-def case_data(summary: Summary, verdicts: Sequence[Verdict], exchanges: Sequence[Exchange]) -> CaseData:
-    cells = examples_by_cell(verdicts)
-    labels = {(row.perturbation, row.rate): summary.test_types.index(row.test_type) for row in summary.pooled()}
-    tasks = {task: place for place, task in enumerate(summary.tasks)}
-    # The cells that a reader is likeliest to open are served first, in case there is not room for all.
-    ranks = {(row.model, row.perturbation, row.rate, row.task): rank for rank, row in enumerate(summary.worst_cells())}
+def case_data(
+    summary: Summary, verdicts: Sequence[Verdict], exchanges: Sequence[Exchange], explanation: Explanation | None
+) -> CaseData:
+    cells, terms = examples_by_cell(verdicts), Terms.of(summary.info)
     packer = _Packer(verdicts, exchanges)
-    kept: list[tuple[Example, str]] = []
-    for example in by_priority([cells[key] for key in sorted(cells, key=lambda key: ranks.get(key, len(ranks)))]):
-        if len(kept) == MOST_CASES or packer.size >= MOST_BYTES:
+    for example in chain(_linked_to(cells, verdicts, summary, explanation), _most_wanted(cells, summary)):
+        if len(packer.held) == MOST_CASES or packer.size >= MOST_BYTES:
             break
-        verdict = verdicts[example.position]
-        place = summary.models.index(verdict.model), labels[verdict.perturbation, verdict.rate], tasks[verdict.task]
-        kept.append((example, packer.case(example, place)))
-    kept.sort()
-    cases, texts = ",".join(case for _, case in kept), ",".join(packer.texts)
-    return CaseData(
-        f'{{"cases":[{cases}],"texts":[{texts}]}}',
-        shown=len(kept),
-        total=sum(map(len, cells.values())),
-        flips_shown=sum(example.kind <= Kind.WRONG_TO_RIGHT for example, _ in kept),
-        flips=sum(example.kind <= Kind.WRONG_TO_RIGHT for examples in cells.values() for example in examples),
-        shortened=packer.shortened,
+        packer.hold(example)
+
+    test_types = {TestType(row.perturbation, row.rate): row.test_type for row in summary.pooled()}
+    tasks = {task: place for place, task in enumerate(summary.tasks)}
+
+    def cell(key: CellKey) -> str:
+        model, perturbation, rate, task = key
+        test_type = summary.test_types.index(test_types[TestType(perturbation, rate)])
+        answers = _answers(cells[key], verdicts, packer.held, terms.by_agreement and perturbation != ORIGINAL)
+        return f"[{summary.models.index(model)},{test_type},{tasks[task]},{answers}]"
+
+    names = {
+        "models": list(map(printable, summary.models)),
+        "tests": list(map(printable, summary.test_types)),
+        "tasks": list(map(printable, summary.tasks)),
+        "testsWithRates": {printable(each.label(sweep=True)): printable(name) for each, name in test_types.items()},
+        "outcomes": [
+            {"key": each.key, "name": each.name, "marks": [_MARK_NUMBERS[mark] for mark in MARKS if each.covers(mark)]}
+            for each in terms.outcomes
+        ],
+    }
+    data = (
+        f'{{"names":{_script_json(names)},"cells":[{",".join(map(cell, cells))}],"texts":[{",".join(packer.texts)}]}}'
     )
+    return CaseData(Markup(data), len(packer.held), sum(map(len, cells.values())), packer.shortened)
+
+
+def _linked_to(
+    cells: _Cells, verdicts: Sequence[Verdict], summary: Summary, explanation: Explanation | None
+) -> Iterator[Example]:
+    """The cases that other parts of the page link to, which must never be left out."""
+    indices: dict[CellKey, set[int]] = defaultdict(set)
+    for model, variant, _, _ in summary.breaks:
+        indices[model, variant.perturbation, variant.rate, variant.case.task].add(variant.case.index)
+    for each in explanation.findings if explanation else ():
+        indices[each.model, each.perturbation, each.rate, each.task].add(each.index)
+    for key, wanted in indices.items():
+        yield from (example for example in cells.get(key, ()) if verdicts[example.position].index in wanted)
+
+
+def _most_wanted(cells: _Cells, summary: Summary) -> Iterator[Example]:
+    """The cells that a reader is likeliest to open are served first, in case there is not room for all."""
+    ranks = {(row.model, row.perturbation, row.rate, row.task): rank for rank, row in enumerate(summary.worst_cells())}
+    return by_priority([cells[key] for key in sorted(cells, key=lambda key: ranks.get(key, len(ranks)))])
+
+
+def _answers(
+    examples: Collection[Example], verdicts: Sequence[Verdict], held: Mapping[int, str], by_agreement: bool
+) -> str:
+    """A cell's answers, as [mark, draw, cases] for each mark and draw. A case is its texts, or else only its index."""
+    groups: dict[tuple[Kind, bool | None, int], list[str]] = defaultdict(list)
+    for kind, position, _ in examples:
+        verdict = verdicts[position]
+        agrees = verdict.passed if by_agreement else None
+        groups[kind, agrees, verdict.number].append(held.get(position) or str(verdict.index))
+    listed = (
+        f"[{_MARK_NUMBERS[Mark(kind, agrees)]},{draw},[{','.join(cases)}]]"
+        for (kind, agrees, draw), cases in groups.items()
+    )
+    return f"[{','.join(listed)}]"
 
 
 class _Packer:
@@ -57,63 +120,80 @@ class _Packer:
     def __init__(self, verdicts: Sequence[Verdict], exchanges: Sequence[Exchange]) -> None:
         self._verdicts = verdicts
         self._exchanges = exchanges
-        self._originals: dict[int, list[object]] = {}
+        self._originals: dict[int, list[object]] = {}  # By position, so that none is read twice for its variants.
+        self.held: dict[int, str] = {}  # By position.
         self.texts: dict[str, int] = {}
         self.size = 0
         self.shortened = False
 
-    def case(self, example: Example, place: tuple[int, int, int]) -> str:
+    def hold(self, example: Example) -> None:
+        if example.position in self.held:
+            return
         exchange = self._exchanges[example.position]
-        question = exchange.variant.case.input
-        self.shortened |= len(question) > _LONGEST_QUESTION
+        variant = exchange.variant
+        self.shortened |= len(variant.case.input) > _LONGEST_QUESTION
         edits = [
             (edit.start, edit.end, clipped(brief_replacement(edit), _LONGEST_QUESTION))
-            for edit in edits_of(exchange.variant)
+            for edit in edits_of(variant)
             if edit.end <= _LONGEST_QUESTION
         ]
-        if example.original is not None and example.original not in self._originals:
-            self._originals[example.original] = self._side(example.original, self._exchanges[example.original])
+        asked = self._side(example.position, exchange)
+        if variant.perturbation == ORIGINAL:
+            self._originals[example.position] = asked
         fields = [
-            *place,
-            exchange.variant.case.index,
-            example.kind.value,
-            self._text(question[:_LONGEST_QUESTION]),
+            variant.case.index,
+            self._text(variant.case.input[:_LONGEST_QUESTION]),
             edits,
-            self._side(example.position, exchange),
-            None if example.original is None else self._originals[example.original],
-            exchange.variant.follow_up,
-            *(
-                [self._text(clipped(before, _LONGEST_QUESTION))]
-                if (before := _shown_before(exchange.variant.case))
-                else []
-            ),
+            asked,
+            None if example.original is None else self._original(example.original),
+            self._text(clipped(_shown_before(variant.case), _LONGEST_QUESTION) or None),
+            variant.follow_up,
+            self._reply(exchange.first_reply),
         ]
-        encoded = _script_json(fields)
+        self.held[example.position] = encoded = _script_json(_trimmed(fields))
         self.size += len(encoded.encode())
-        return encoded
+
+    def _original(self, position: int) -> list[object]:
+        if position not in self._originals:
+            self._originals[position] = self._side(position, self._exchanges[position])
+        return self._originals[position]
 
     def _side(self, position: int, exchange: Exchange) -> list[object]:
-        verdict, variant, reply = self._verdicts[position], exchange.variant, exchange.reply.text
-        if len(reply) > LONGEST_REPLY:  # The middle is cut, because the answer is at the end.
-            self.shortened = True
-            half = LONGEST_REPLY // 2
-            reply = f"{reply[:half]}\n\n[{len(reply) - 2 * half:,} characters left out]\n\n{reply[-half:]}"
+        verdict, variant = self._verdicts[position], exchange.variant
         brief = (
             verdict.parsed_answer,
             " or ".join((variant.target, *variant.case.accepted)),
             exchange.reply.error or verdict.note,
         )
         answer, target, note = (text and clipped(text, _LONGEST_ANSWER) for text in brief)
-        shown = exchange.variant.preprocessed
-        changed = [] if shown is None or shown == exchange.variant.input else [self._text(shown[:_LONGEST_QUESTION])]
-        return [self._text(reply), answer, target, verdict.correct, verdict.failure, note, *changed]
+        shown = variant.preprocessed
+        preprocessed = None if shown is None or shown == variant.input else self._text(shown[:_LONGEST_QUESTION])
+        probability = None if verdict.probability is None else round(verdict.probability, 4)
+        reply = self._reply(exchange.reply.text)
+        return _trimmed([reply, answer, target, verdict.correct, verdict.failure, note, probability, preprocessed])
 
-    def _text(self, text: str) -> int:
+    def _reply(self, reply: str | None) -> int | None:
+        if reply and len(reply) > LONGEST_REPLY:  # The middle is cut, because the answer is at the end.
+            self.shortened = True
+            half = LONGEST_REPLY // 2
+            reply = f"{reply[:half]}\n\n[{len(reply) - 2 * half:,} characters left out]\n\n{reply[-half:]}"
+        return self._text(reply)
+
+    def _text(self, text: str | None) -> int | None:
+        if text is None:
+            return None
         encoded = _script_json(text)
         if encoded not in self.texts:
             self.texts[encoded] = len(self.texts)
             self.size += len(encoded.encode())
         return self.texts[encoded]
+
+
+def _trimmed(fields: list[object]) -> list[object]:
+    """The fields without the empty ones at their end, which most cases have."""
+    while fields[-1] is None:
+        fields.pop()
+    return fields
 
 
 def _shown_before(case: Case) -> str:

@@ -7,15 +7,19 @@ from typing import NamedTuple
 from bbh_robust.analysis import Result
 from bbh_robust.analysis.comparison import Gap
 from bbh_robust.analysis.ranking import Ranking
-from bbh_robust.analysis.standings import Place, on_messy_input
+from bbh_robust.analysis.spreads import Spread
+from bbh_robust.analysis.standings import Place
 from bbh_robust.analysis.stats import Interval
 from bbh_robust.core.records import ORIGINAL
+from bbh_robust.reporting.page import links
 from bbh_robust.reporting.table import starred
-from bbh_robust.reporting.wording import percent, points, span
+from bbh_robust.reporting.wording import points
 
 _STEPS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.25, 0.5, 1.0)
 _MOST_STEPS = 6
 _MARGIN = 2
+_MOST_SERIES = 8  # There are no more colours and shapes.
+_MOST_BARS = 24  # Of several arms in one chart.
 
 
 class Axis(NamedTuple):
@@ -47,6 +51,7 @@ class Bar(NamedTuple):
     interval: Interval | None
     significant: bool | None = None  # None where nothing was tested.
     absent: str = "not measured"
+    href: str | None = None
 
     @property
     def figure(self) -> str:
@@ -64,11 +69,6 @@ class Point(NamedTuple):
     value: float
     interval: Interval | None
 
-    @property
-    def description(self) -> str:
-        text = f"rate {self.rate:g}: {percent(self.value)}"
-        return f"{text} ({span(self.interval)})" if self.interval else text
-
 
 class Sweep(NamedTuple):
     perturbation: str
@@ -76,29 +76,71 @@ class Sweep(NamedTuple):
     x: Axis
     y: Axis
 
+    @property
+    def rates(self) -> list[float]:
+        return sorted({point.rate for line in self.lines.values() for point in line})
 
-def drop_forest(rows: Sequence[Result], models: Sequence[str]) -> Forest | None:
-    """A bar for each pooled row, grouped by test type."""
-    test_types = list(dict.fromkeys(row.test_type for row in rows))
+
+class Strip(NamedTuple):
+    """One model's score under each of its prompts."""
+
+    label: str
+    scores: dict[str, float]  # By arm, the best first.
+    figure: str
+
+
+def fits_one_forest(rows: Sequence[Result]) -> bool:
+    """Whether the pooled rows of several arms are few enough to tell apart in one chart."""
+    arms = len({row.model for row in rows})
+    return arms <= _MOST_SERIES and sum(row.perturbation != ORIGINAL for row in rows) <= _MOST_BARS
+
+
+def drop_forest(rows: Sequence[Result], models: Sequence[str], linked: bool = True) -> Forest | None:
+    """A bar for each pooled row, grouped by test type. `linked` says whether the page has cases to link to."""
     bars = [
-        Bar(row.test_type, models.index(row.model), row.drop, row.drop_ci, row.significant, _absence(row))
-        for row in sorted(rows, key=lambda row: test_types.index(row.test_type))
-        if row.perturbation != ORIGINAL
+        Bar(
+            row.test_type,
+            models.index(row.model),
+            row.drop,
+            row.drop_ci,
+            row.significant,
+            absence(row),
+            links.cell_link(row) if linked and row.n else None,
+        )
+        for row in _by_test_type(rows)
     ]
     return _forest("drop, in points", bars)
 
 
-def standings_forest(places: Sequence[Place], models: Sequence[str]) -> Forest | None:
-    if on_messy_input(places):
-        bars = [
-            Bar(each.model, models.index(each.model), each.pass_rate_messy, each.pass_rate_messy_ci) for each in places
-        ]
-        return _forest("pass rate on messy input, %", bars)
+def probability_forest(rows: Sequence[Result], models: Sequence[str]) -> Forest | None:
+    ranked = {row.model for row in rows if row.probability_pairs}
     bars = [
-        Bar(each.model, models.index(each.model), each.pass_rate_as_written, each.pass_rate_as_written_ci)
-        for each in places
+        Bar(
+            row.test_type,
+            models.index(row.model),
+            row.probability_drop,
+            row.probability_drop_ci,
+            row.probability_significant,
+            absence(row),
+        )
+        for row in _by_test_type(rows)
+        if row.model in ranked
     ]
-    return _forest("pass rate as written, %", bars)
+    return _forest("drop in the right answer's probability, in points", bars)
+
+
+def spread_strips(spreads: Sequence[Spread], places: Sequence[Place]) -> tuple[list[Strip], Axis] | None:
+    rates = {place.model: place.pass_rate_as_written for place in places}
+    strips = [
+        Strip(
+            spread.model,
+            {arm: rate for arm in spread.arms if (rate := rates.get(arm)) is not None},
+            starred(points(spread.spread), spread.significant),
+        )
+        for spread in spreads
+    ]
+    scores = [score for strip in strips for score in strip.scores.values()]
+    return (strips, Axis.covering([max(0, min(scores) - 0.05), min(1, max(scores) + 0.05)])) if scores else None
 
 
 def ranking_forest(ranking: Ranking, models: Sequence[str]) -> Forest | None:
@@ -133,10 +175,16 @@ def sweeps(rows: Sequence[Result], models: Sequence[str], from_original: bool) -
     return [Sweep(name, lines, x, y) for name, lines in swept.items()]
 
 
+def _by_test_type(rows: Sequence[Result]) -> list[Result]:
+    order = {name: place for place, name in enumerate(dict.fromkeys(row.test_type for row in rows))}
+    return sorted((row for row in rows if row.perturbation != ORIGINAL), key=lambda row: order[row.test_type])
+
+
 def _forest(unit: str, bars: Sequence[Bar]) -> Forest | None:
     bounds = [bound for bar in bars for bound in bar.interval or ()]
     return Forest(unit, bars, Axis.covering([0, *bounds])) if bounds else None
 
 
-def _absence(row: Result) -> str:
+def absence(row: Result) -> str:
+    """Why a row has no drop."""
     return "applies to no case" if row.inapplicable else "no original to pair with" if row.n else "not measured"

@@ -1,98 +1,142 @@
-"""The grid of tasks by test types."""
+"""The grids of tasks, or of arms, by test types."""
 
 from bisect import bisect
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import islice
+from math import ceil
 from typing import NamedTuple
 
 from bbh_robust.analysis import Result
+from bbh_robust.core.records import ORIGINAL
+from bbh_robust.reporting.page import links
+from bbh_robust.reporting.page.terms import Terms
 from bbh_robust.reporting.summary import Summary
 from bbh_robust.reporting.table import NOT_APPLICABLE, starred
 from bbh_robust.reporting.wording import MISSING, counted, number, percent, points, span, tested_drop
 
+SHADES = (2, 5, 10, 20, 30)  # The change, in points, at which each darker shade begins.
 _MOST_CELLS = 10_000  # Over all models, to keep the page small however many tasks there are.
-_SHADES = (0.02, 0.05, 0.1, 0.2)  # The size of change at which each darker shade begins.
-_DARKEST_UNLESS_SIGNIFICANT = 1  # This keeps the noise of small cells from standing out.
+_MOST_ROOMY_COLUMNS = 6
+_MOST_UPRIGHT_COLUMNS = 9  # With more, the headings are turned on their side and the figures are rounded.
+_MOST_COLUMNS = 20  # What a sheet of A4 has room for. A wider map is cut into bands, one under the other.
 
 
 class HeatCell(NamedTuple):
     figure: str
     change: str
-    shade: str  # A class in figures.css.
+    shade: str  # Classes in heat_map.css.
     description: str
+    href: str | None = None
+    badness: float | None = None  # What its column is sorted by.
 
 
 class HeatRow(NamedTuple):
-    task: int | None  # Its place among the tasks; None for the pool.
+    name: str | None  # None for all tasks, pooled.
     cells: Sequence[HeatCell]
 
 
-class HeatColumn(NamedTuple):
-    heading: str
-    model: int
-    test_type: int
-
-
 class HeatMap(NamedTuple):
-    columns: Sequence[HeatColumn]
+    model: str | None  # None if the map has all of them.
+    subject: str  # What the rows are.
+    columns: Sequence[str]
     rows: Sequence[HeatRow]
-    tasks_left_out: int
+    tasks_left_out: int = 0
+
+    @property
+    def density(self) -> str:
+        return _density(len(self.columns))
+
+    @property
+    def bands(self) -> list[slice]:
+        width = ceil(len(self.columns) / ceil(len(self.columns) / _MOST_COLUMNS))
+        return [slice(start, start + width) for start in range(0, len(self.columns), width)]
 
 
-def heat_maps(summary: Summary) -> list[HeatMap]:
-    """A map for each model. With a single test type there is room for all the models in one."""
-    models, test_types = list(enumerate(summary.models)), list(enumerate(summary.test_types))
+def task_maps(summary: Summary) -> list[HeatMap]:
+    """A map for each model, with the clearest drops on top. With one test type, one map has all the models."""
+    models, test_types = summary.models, summary.test_types
+    layouts: dict[str | None, dict[str, tuple[str, str]]]  # Each map's headings, with their model and test type.
     if len(test_types) == 1 and len(models) > 1:
-        layouts = [[HeatColumn(name, model, 0) for model, name in models]]
+        layouts = {None: {model: (model, test_types[0]) for model in models}}
     else:
-        layouts = [[HeatColumn(name, model, place) for place, name in test_types] for model, _ in models]
-    by_interest = dict.fromkeys([*(row.task for row in summary.worst_cells()), *summary.tasks])
+        layouts = {model: {test_type: (model, test_type) for test_type in test_types} for model in models}
+    worst, terms = summary.worst_cells(), Terms.of(summary.info)
+    by_interest = dict.fromkeys([*(row.task for row in worst), *summary.tasks])
     kept = set(islice(by_interest, _MOST_CELLS // (len(models) * len(test_types))))
-    tasks: list[tuple[int | None, str | None]] = [(None, None)] if len(summary.tasks) > 1 else []
-    tasks += [(place, task) for place, task in enumerate(summary.tasks) if task in kept]
     results = {(row.model, row.test_type, row.task): row for row in summary.results}
     maps = []
-    for columns in layouts:
-        names = [(summary.models[column.model], summary.test_types[column.test_type]) for column in columns]
-        lines = [(place, [results.get((*name, task)) for name in names]) for place, task in tasks]
-        rows = [HeatRow(place, [_cell(row) for row in line]) for place, line in lines if any(line)]
-        maps.append(HeatMap(columns, rows, len(summary.tasks) - len(kept)))
+    for model, columns in layouts.items():
+        in_order = dict.fromkeys([*(row.task for row in worst if row.model == model), *summary.tasks])
+        tasks = [*([None] if len(summary.tasks) > 1 else []), *(task for task in in_order if task in kept)]
+        lines = {task: [results.get((*column, task)) for column in columns.values()] for task in tasks}
+        rows = _rows(lines, terms, linked=True)
+        maps.append(HeatMap(model, "task", list(columns), rows, len(summary.tasks) - len(kept)))
     return maps
 
 
-def _cell(row: Result | None) -> HeatCell:
-    if row is not None and row.inapplicable:
-        return HeatCell(NOT_APPLICABLE, "", "empty", "Applies to no case.")
-    if row is None or row.pass_rate is None:
-        excluded = f" {number(row.excluded)} excluded for errors." if row and row.excluded else ""
-        return HeatCell(MISSING, "", "empty", "No case was scored." + excluded)
-    figure = f"{row.pass_rate:.0%}" if row.pass_rate <= 0.99 or row.pass_rate == 1 else percent(row.pass_rate)
-    if row.drop is None:
-        return HeatCell(figure, "at chance" if row.at_chance else "", "plain", _description(row))
-    size = points(abs(row.drop))
-    level = bisect(_SHADES, abs(row.drop))
-    level = max(level, _DARKEST_UNLESS_SIGNIFICANT + 1) if row.significant else min(level, _DARKEST_UNLESS_SIGNIFICANT)
-    arrow, side = ("▼", "drop") if row.drop > 0 else ("▲", "gain")
-    change = "0" if size == "0.0" else starred(arrow + size, row.significant)
-    return HeatCell(figure, change, f"{side}{level}", _description(row))
-
-
-def _description(row: Result) -> str:
-    parts = [f"Passes {percent(row.pass_rate)} of {counted(row.n, 'case')} ({span(row.pass_rate_ci)})"]
-    if row.pairs and row.lacks_targets:
-        parts.append(tested_drop(row))
-    elif row.pairs:
-        parts += [
-            tested_drop(row),
-            f"{number(row.right_to_wrong)} right to wrong, {number(row.wrong_to_right)} wrong to right",
-            f"same answer {percent(row.consistency)}",
-        ]
-    optional = {
-        f"guessing scores {percent(row.chance)}": row.chance and not row.pairs,
-        f"drop on repeating {points(row.repeat_drop)}": row.repeat_drop is not None,
-        f"{percent(row.rate_reached)} of words edited": row.rate_reached,
-        f"an own content word edited in {percent(row.share_own_content)}": row.share_own_content is not None,
-        f"{number(row.not_applicable)} not applicable": row.not_applicable,
-        f"{number(row.excluded)} excluded": row.excluded,
+def arms_map(pooled: Sequence[Result], models: Sequence[str], terms: Terms, linked: bool) -> HeatMap:
+    """All tasks together, for more arms than one chart can tell apart."""
+    test_types = list(dict.fromkeys(row.test_type for row in pooled))
+    results = {(row.model, row.test_type): row for row in pooled}
+    lines: dict[str | None, list[Result | None]] = {
+        model: [results.get((model, test_type)) for test_type in test_types] for model in models
     }
-    return "; ".join(parts + [text for text, wanted in optional.items() if wanted]) + "."
+    return HeatMap(None, "arm", test_types, _rows(lines, terms, linked))
+
+
+def _density(columns: int) -> str:
+    return "roomy" if columns <= _MOST_ROOMY_COLUMNS else "close" if columns <= _MOST_UPRIGHT_COLUMNS else "dense"
+
+
+def _rows(lines: Mapping[str | None, Sequence[Result | None]], terms: Terms, linked: bool) -> list[HeatRow]:
+    return [
+        HeatRow(name, [_cell(row, terms, linked, rounded=_density(len(line)) == "dense") for row in line])
+        for name, line in lines.items()
+        if any(line)
+    ]
+
+
+def _cell(row: Result | None, terms: Terms, linked: bool, rounded: bool) -> HeatCell:
+    if row is None:
+        return HeatCell(MISSING, "", "empty", "No case was asked.")
+    href = links.cell_link(row) if linked else None
+    if row.inapplicable:
+        return HeatCell(NOT_APPLICABLE, "", "empty", "Applies to no case.", href)
+    if row.pass_rate is None:
+        excluded = f" {number(row.excluded)} excluded for errors." if row.excluded else ""
+        return HeatCell(MISSING, "", "empty", "No case was scored." + excluded, href)
+    figure = f"{row.pass_rate:.0%}" if row.pass_rate <= 0.99 or row.pass_rate == 1 else percent(row.pass_rate)
+    description = _description(row, terms)
+    if row.drop is None:
+        return HeatCell(figure, "at chance" if row.at_chance else "", "plain", description, href, -row.pass_rate)
+    size = round(abs(row.drop) * 100, 0 if rounded else 1)
+    arrow, side = ("▼", "drop") if row.drop > 0 else ("▲", "gain")
+    change = starred(f"{arrow}{size:.{0 if rounded else 1}f}" if size else "0", row.significant)
+    shade = f"{side}{bisect(SHADES, size)}{' significant' if row.significant else ''}"
+    return HeatCell(figure, change, shade, description, href, row.drop)
+
+
+def _description(row: Result, terms: Terms) -> str:
+    """It gives no count of flips, which are fractional where there are draws. The list of cases counts those."""
+    if row.perturbation == ORIGINAL:
+        verb = "Passes" if terms.has_targets else "Answers"
+    else:
+        verb = "Agrees with its answer to the original in" if terms.by_agreement else "Passes"
+    parts = [f"{verb} {percent(row.pass_rate)} of {counted(row.n, 'case')} ({span(row.pass_rate_ci)})"]
+    if row.pairs:
+        parts.append(f"accuracy's {tested_drop(row)}" if terms.score == "accuracy" else tested_drop(row))
+    elif row.chance:
+        parts.append(f"guessing scores {percent(row.chance)}")
+    if row.pairs and not terms.by_agreement:
+        parts.append(f"same answer {percent(row.consistency)}")
+    if row.repeat_drop is not None:
+        parts.append(f"drop on repeating {points(row.repeat_drop)}")
+    if row.rate_reached:
+        parts.append(f"{percent(row.rate_reached)} of words edited")
+    if row.share_own_content is not None:
+        parts.append(f"an own content word edited in {percent(row.share_own_content)}")
+    if row.not_applicable:
+        parts.append(f"{number(row.not_applicable)} not applicable")
+    if row.excluded:
+        parts.append(f"{number(row.excluded)} excluded")
+    return "; ".join(parts) + "."

@@ -4,10 +4,13 @@ An address names a section, and then what it shows. It uses names rather than po
 holds after the run is repeated with more tasks or models.
 """
 
+from functools import lru_cache
 from urllib.parse import quote
 
-from bbh_robust.core.provenance import Finding
+from bbh_robust.analysis import Result
+from bbh_robust.core.provenance import Break, Finding
 from bbh_robust.core.records import TestType, Verdict
+from bbh_robust.reporting.wording import printable
 
 
 def link(section: str, **choices: str | int | None) -> str:
@@ -22,5 +25,16 @@ def case_link(case: Finding | Verdict) -> str:
     return link("cases", model=case.model, test=test_type, task=case.task, case=case.index, variant=case.number)
 
 
-def _quoted(text: str) -> str:
-    return quote(text, safe="@:/", errors="backslashreplace")
+def break_link(found: Break) -> str:
+    case, test_type = found.variant.case, TestType(found.variant.perturbation, found.variant.rate)
+    return link("cases", model=found.model, test=test_type.label(sweep=True), task=case.task, case=case.index)
+
+
+def cell_link(row: Result, outcome: str | None = None) -> str:
+    """The address of the cases behind a row of figures."""
+    return link("cases", model=row.model, test=row.test_type, task=row.task, outcome=outcome)
+
+
+@lru_cache(maxsize=1024)  # A heat map repeats a few names thousands of times.
+def _quoted(name: str) -> str:
+    return quote(printable(name), safe="@:/")

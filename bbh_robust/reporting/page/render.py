@@ -3,7 +3,7 @@
 import re
 from base64 import b64encode
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from hashlib import sha256
 from importlib.resources import files
 from typing import TYPE_CHECKING
@@ -15,9 +15,9 @@ from bbh_robust.core.records import Exchange, Verdict
 from bbh_robust.reporting import arms, explanations, model_tables, reading, run_tables, standings, wording, worst_case
 from bbh_robust.reporting.comparison import Comparison
 from bbh_robust.reporting.gate import gate_lines
-from bbh_robust.reporting.page import charts, links
+from bbh_robust.reporting.page import charts, heat_map, links, overview, topics
 from bbh_robust.reporting.page.cases import case_data
-from bbh_robust.reporting.page.heat_map import heat_maps
+from bbh_robust.reporting.page.terms import Terms
 from bbh_robust.reporting.signature import signature_fields
 from bbh_robust.reporting.summary import Summary
 from bbh_robust.reporting.table import Marked
@@ -25,6 +25,9 @@ from bbh_robust.reporting.wording import printable
 
 if TYPE_CHECKING:
     from jinja2 import Environment
+
+_STYLES = ("page.css", "overview.css", "figures.css", "heat_map.css", "cases.css", "print.css")
+_SCRIPTS = ("address.js", "controls.js", "heat_map.js", "case_data.js", "case_view.js", "cases.js", "start.js")
 
 
 def render_html(
@@ -34,18 +37,19 @@ def render_html(
     explanation: Explanation | None = None,
 ) -> str:
     """A whole document. Within another page, such as a notebook, it belongs in an iframe."""
-    cases = case_data(summary, verdicts, exchanges)
-    return _render(
-        "report.html.j2", summary=summary, cases=cases, case_json=Markup(cases.json), explanation=explanation
-    )
+    cases, terms = case_data(summary, verdicts, exchanges, explanation), Terms.of(summary.info)
+    return _render("report.html.j2", summary=summary, terms=terms, cases=cases, explanation=explanation)
 
 
 def render_comparison_html(comparison: Comparison) -> str:
-    return _render("comparison.html.j2", comparison=comparison)
+    # A comparison holds every answer against its target, if there are targets, whatever each run expected.
+    lacks_targets = any(row.lacks_targets for row in comparison.results)
+    terms = Terms(has_targets=not lacks_targets, by_agreement=lacks_targets)
+    return _render("comparison.html.j2", comparison=comparison, terms=terms)
 
 
 def _render(template: str, **content: object) -> str:
-    style, script = _asset("page.css", "figures.css", "cases.css"), _asset("controls.js", "cases.js")
+    style, script = _asset(*_STYLES), _asset(*_SCRIPTS)
     policy = (
         f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; base-uri 'none'; form-action 'none'"
     )
@@ -72,18 +76,21 @@ def _environment() -> "Environment":
         explanations=explanations,
         worst_case=worst_case,
         gate_lines=gate_lines,
-        heat_maps=heat_maps,
+        heat_map=heat_map,
         links=links,
         model_tables=model_tables,
+        overview=overview,
         reading=reading,
         run_tables=run_tables,
         signature_fields=signature_fields,
         standings=standings,
+        topics=topics,
         wording=wording,
     )
     return environment
 
 
+@lru_cache(maxsize=1024)
 def _breakable(name: str) -> Markup:
     """Lets a long name wrap where its words meet."""
     return Markup("<wbr>").join(map(escape, re.split(r"(?<=[_/+])|(?=@)", printable(name))))

@@ -1,129 +1,105 @@
-// Lists, filters and opens the cases that cases.py packed. Text only ever enters the page as text nodes.
+// The list of cases: what the address chooses, how many there are, and which cell they belong to.
 
 const PAGE_SIZE = 10;
-const OPEN_AT_FIRST = 2;
-const LAST_FLIPPED_KIND = 1; // See Kind in examples.py.
-const byId = (id) => document.getElementById(id);
+const NAMED = { model: "arm", test: "test type", task: "task", outcome: "outcome" };
 
-function element(tag, className, ...children) {
-  const node = document.createElement(tag);
-  if (className) node.className = className;
-  for (const child of children.flat()) node.append(child);
-  return node;
-}
-
-function readCases() {
-  const { cases, texts } = JSON.parse(byId("data").textContent);
-  const side = ([reply, answer, target, correct, failure, note, preprocessed]) =>
-    ({ reply: texts[reply], answer, target, correct, failure, note, preprocessed: texts[preprocessed] });
-  return cases.map(([model, testType, task, index, kind, question, edits, asked, original, followUp, before]) =>
-    ({ model, testType, task, index, kind, question: texts[question], edits, followUp, before: texts[before], asked: side(asked), original: original && side(original) }));
-}
-
-// The question in pieces, with `wrap(was, now)` in place of each edit. Python's offsets count code points.
-function spliced({ question, edits }, wrap) {
-  if (!edits.length) return [question];
-  const characters = Array.from(question);
-  const slice = (start, end) => characters.slice(start, end).join("");
-  let position = 0;
-  const pieces = edits.flatMap(([start, end, now]) => {
-    const before = slice(position, start);
-    position = end;
-    return [before, wrap(slice(start, end), now)];
-  });
-  return [...pieces, slice(position)];
-}
-
-function searchable(item) {
-  const sides = [item.asked, item.original ?? {}].flatMap(({ reply, answer, failure, note }) => [reply, answer, failure, note]);
-  item.text ??= [item.question, spliced(item, (_, now) => now).join(""), ...sides].join("\n").toLowerCase();
-  return item.text;
-}
-
-function sideView(title, question, { reply, answer, target, correct, failure, note, preprocessed }) {
-  const [passed, failed] = target ? ["✓ Right", "✗ Wrong"] : ["✓ Unchanged", answer === null ? "✗ Unanswered" : "✗ Changed"];
-  const verdict = correct === null ? element("b", "", "Excluded") : element("b", correct ? "right" : "wrong", correct ? passed : failed);
-  const facts = [answer === null ? "no answer" : `answered ${answer}`, target && `target ${target}`, failure, note].filter(Boolean);
-  return element("div", "side",
-    element("h3", "", title),
-    element("pre", "question", question),
-    preprocessed === undefined ? [] : [element("h3", "", "after the preprocessor"), element("pre", "question", preprocessed)],
-    element("p", "", verdict, ` · ${facts.join(" · ")}`),
-    element("pre", "reply", element("span", "", reply)));
+// Such as "60 cases", or "240 answers to 60 cases" where cases were asked more than once.
+function tallyOf(answers) {
+  const cases = new Set(answers.map(({ taskNumber, index }) => `${taskNumber} ${index}`)).size;
+  return cases === answers.length ? counted(cases, "case") : `${counted(answers.length, "answer")} to ${counted(cases, "case")}`;
 }
 
 function setUpCases() {
-  const cases = readCases();
-  const filters = { model: byId("model"), testType: byId("test-type"), task: byId("task"), kind: byId("kind") };
-  const nameOf = (field, place) => filters[field].options[place + 1].text;
+  const { names, answers } = readAnswers();
+  names.hasDraws = answers.some(({ variant }) => variant > 0);
+  const known = { model: names.models, test: names.tests, task: names.tasks, outcome: names.outcomes.map(({ key }) => key) };
   const list = byId("list");
   let matches = [];
-  let chosenCell = null;
+  let cells = null; // The heat map's cells, by the names of each.
 
-  function caseView(item, open) {
-    const brief = ({ answer }) => (answer === null ? "no answer" : answer.length > 40 ? `${answer.slice(0, 40)}…` : answer);
-    const answers = [item.original, item.asked].filter(Boolean).map(brief).join(" → ");
-    const where = [`${nameOf("task", item.task)} ${item.index}`, nameOf("testType", item.testType)];
-    if (filters.model.length > 2) where.push(nameOf("model", item.model));
-    const badge = element("span", `badge kind${item.kind}`, nameOf("kind", item.kind));
-    const sides = element("div", "sides");
-    if (item.original) sides.append(sideView("as written", spliced(item, (was) => element("mark", "was", was)), item.original));
-    const edited = spliced(item, (was, now) => Object.assign(element("mark", "", now), { title: `was: ${was}` }));
-    if (item.followUp) edited.push("\n\nThen, after the model's first reply: ", element("mark", "", item.followUp));
-    const remark = item.original && !item.edits.length && !item.followUp ? " (the question itself is unchanged)" : "";
-    sides.append(sideView(nameOf("testType", item.testType) + remark, edited, item.asked));
-    const view = element("details", "case", element("summary", "", badge, answers, element("small", "", where.join(" · "))), sides);
-    if (item.before) sides.before(element("details", "", element("summary", "", "Shown before the question, never edited"), element("pre", "question", item.before)));
-    view.open = open;
-    return view;
+  function cellOf(choices) {
+    const keyOf = (of) => JSON.stringify(["model", "test", "task"].map((field) => of[field] || (known[field].length === 1 && known[field][0])));
+    if (!choices.test && !choices.task && !choices.model) return undefined;
+    cells ??= new Map(all("#tasks .heat a[href]").map((cell) => [keyOf(parseAddress(cell.getAttribute("href")).choices), cell]));
+    return cells.get(keyOf(choices));
+  }
+
+  function matching({ model, test, task, search, case: index, variant }) {
+    const wanted = Object.entries({ model, test, task, index, variant }).filter(([, value]) => value);
+    const found = answers.filter((item) => wanted.every(([field, value]) => String(item[field]) === value));
+    return search?.trim() ? found.filter(searchFor(search)) : found;
+  }
+
+  function backToMap(cell) {
+    const model = cell.closest(".panel")?.dataset.model;
+    const link = linkTo(addressOf("tasks", { ...views.tasks, model }), "Show it in the map");
+    link.addEventListener("click", () => setTimeout(() => cell.focus()));
+    return link;
+  }
+
+  // What the list is of: a cell of the map, one case, or something that this run does not have.
+  function captionOf(choices, cell) {
+    const lacking = Object.keys(NAMED).find((field) => choices[field] && !known[field].includes(choices[field]));
+    if (lacking) return [`This run has no ${NAMED[lacking]} “${choices[lacking]}”.`];
+    const { model, test, task } = choices;
+    if (choices.case) {
+      const rest = linkTo(addressOf("cases", { model, test, task }), "Show the other cases too");
+      return [element("b", "", `Only ${task ?? "case"} ${choices.case}.`), " ", rest];
+    }
+    if (!cell) return [];
+    const named = parseAddress(cell.getAttribute("href")).choices;
+    const name = `${named.test} on ${named.task ?? "all tasks"}, for ${named.model}.`;
+    return [element("b", "", name), ` ${cell.title} `, backToMap(cell)];
+  }
+
+  function outcomeLinks(choices, found) {
+    return names.outcomes.flatMap(({ key, name, marks }) => {
+      const count = found.filter(({ mark }) => marks.includes(mark)).length;
+      const link = linkTo(addressOf("cases", { ...choices, outcome: key }), `${count.toLocaleString("en")} ${name}`);
+      link.ariaCurrent = key === choices.outcome ? "true" : null;
+      return count ? [link, " "] : [];
+    });
+  }
+
+  function whatIsLeftOut(choices) {
+    const held = matches.filter(({ asked }) => asked).length;
+    const notes = held < matches.length ? [`This page holds the text of ${held.toLocaleString("en")} of them, which come first.`] : [];
+    if (choices.search?.trim() && !answers.at(-1).asked) notes.push("A search covers every name and case number, but only the text that the page holds.");
+    return notes.join(" ");
   }
 
   function showMore() {
     const shown = list.children.length;
-    const views = matches.slice(shown, shown + Math.max(PAGE_SIZE, shown)).map((item, place) => caseView(item, shown + place < OPEN_AT_FIRST));
-    list.append(...views);
+    const added = matches.slice(shown, shown + Math.max(PAGE_SIZE, shown)).map((item, place) => caseView(item, names, shown + place === 0));
+    list.append(...added);
     byId("more").hidden = list.children.length === matches.length;
-    return views;
+    return added;
   }
 
-  function refresh(cell = null) {
-    chosenCell?.removeAttribute("aria-current");
-    chosenCell = cell;
-    chosenCell?.setAttribute("aria-current", "true");
-    byId("cell").hidden = !cell;
-    byId("cell").firstChild.textContent = cell?.title ?? "";
-    const wanted = Object.entries(filters).filter(([, select]) => select.value).map(([field, select]) => [field, Number(select.value)]);
-    const query = byId("search").value.trim().toLowerCase();
-    matches = cases.filter((item) => wanted.every(([field, value]) => item[field] === value) && (!query || searchable(item).includes(query)));
-    const count = matches.length === 1 ? "1 case" : `${matches.length.toLocaleString("en")} cases`;
-    const order = matches[0]?.kind <= LAST_FLIPPED_KIND && matches.length > 1 ? ", flipped ones first" : "";
-    byId("count").textContent = matches.length ? `${count}${order}.` : "No case here matches.";
+  function fill(id, content) {
+    byId(id).replaceChildren(...content);
+    byId(id).hidden = !byId(id).textContent;
+  }
+
+  watch("cases", (asked) => {
+    // A link may name a test type with its rate, where the page leaves the rate out.
+    const choices = Object.hasOwn(names.testsWithRates, asked.test) ? { ...asked, test: names.testsWithRates[asked.test] } : asked;
+    if (choices.test !== asked.test) byId("cases").querySelector("[name=test]").value = choices.test;
+    const found = matching(choices);
+    const marks = names.outcomes.find(({ key }) => key === choices.outcome)?.marks ?? [];
+    matches = choices.outcome ? found.filter(({ mark }) => marks.includes(mark)) : found;
+    const cell = cellOf(choices);
+    document.querySelector(".heat [aria-current]")?.removeAttribute("aria-current");
+    cell?.setAttribute("aria-current", "true");
+    const clear = addressOf("cases", choices) === "#cases" ? [] : [linkTo("#cases", "Clear the filters")];
+    byId("count").textContent = matches.length ? `${tallyOf(matches)}.` : "No case matches.";
+    fill("cell", captionOf(choices, cell));
+    fill("outcomes", [...outcomeLinks(choices, found), ...clear]);
+    fill("held", [whatIsLeftOut(choices)]);
     list.replaceChildren();
     showMore();
-  }
-
-  function openCell(cell) {
-    const column = cell.closest("table").rows[0].cells[cell.parentNode.cellIndex].dataset;
-    filters.model.value = column.ofModel;
-    filters.testType.value = column.testType;
-    filters.task.value = cell.closest("tr").dataset.task;
-    filters.kind.value = byId("search").value = "";
-    refresh(cell);
-    byId("cases").scrollIntoView();
-    byId("cases").querySelector("h2").focus({ preventScroll: true });
-  }
-
-  byId("cases").querySelector(".filters").addEventListener("input", () => refresh());
+  });
   byId("more").addEventListener("click", () => showMore()[0].firstChild.focus());
-  byId("cell").querySelector("button").addEventListener("click", () => {
-    chooseModel(filters.model.value);
-    chosenCell.focus();
-  });
-  byId("tasks").addEventListener("click", ({ target }) => {
-    const cell = target.closest(".heat button");
-    if (cell) openCell(cell);
-  });
-  refresh();
 }
 
 if (byId("cases")) setUpCases();

@@ -1,34 +1,77 @@
-// The choice of model, and the keyboard's way round the heat map.
+// The controls that sections have in common: their forms, their panels, their tables' frames, and printing.
 
-const all = (selector, root = document) => [...root.querySelectorAll(selector)];
-
-function chooseModel(model) {
-  for (const panel of all("[data-model]")) panel.hidden = panel.dataset.model !== model;
-  for (const button of all("[data-choose]")) button.setAttribute("aria-pressed", button.dataset.choose === model);
+function element(tag, className, ...children) {
+  const node = document.createElement(tag);
+  if (className) node.className = className;
+  node.append(...children.flat());
+  return node;
 }
 
-for (const chooser of all(".chooser")) {
-  chooser.addEventListener("click", ({ target }) => target.dataset.choose && chooseModel(target.dataset.choose));
-}
-chooseModel("0");
+const linkTo = (address, ...children) => Object.assign(element("a", "", ...children), { href: address });
+const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
-const MOVES = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
-
-// A heat map is one stop for the Tab key, or its hundreds of cells would bar the way to the rest of the page.
-for (const grid of all(".heat")) {
-  const cells = all("button", grid);
-  let stop = cells[0];
-  for (const cell of cells.slice(1)) cell.tabIndex = -1;
-  grid.addEventListener("focusin", ({ target }) => {
-    stop.tabIndex = -1;
-    stop = target;
-    stop.tabIndex = 0;
+// A form never holds a choice of its own: it writes to the address, and is then set from it.
+function setUpForm(form) {
+  const section = form.closest("section").id;
+  const defaults = Object.fromEntries(new FormData(form));
+  let typing = false; // A search makes one entry in the history, however many letters it has.
+  form.addEventListener("input", ({ target }) => {
+    const changed = [...new FormData(form)].filter(([name, value]) => value !== defaults[name]);
+    go(section, Object.fromEntries(changed), { replace: typing && target.type === "search" });
+    typing = target.type === "search";
   });
-  grid.addEventListener("keydown", (event) => {
-    if (!(event.key in MOVES)) return;
-    event.preventDefault();
-    const [down, across] = MOVES[event.key];
-    const cell = event.target.closest("td");
-    grid.rows[cell.parentNode.rowIndex + down]?.cells[cell.cellIndex + across]?.querySelector("button")?.focus();
+  form.addEventListener("focusout", () => (typing = false));
+  watch(section, (choices) => {
+    typing = false;
+    form.reset();
+    for (const name of Object.keys(defaults).filter((name) => name in choices)) {
+      const control = form.elements[name];
+      control.value = choices[name];
+      if (control.value !== choices[name]) control.value = defaults[name];
+    }
+    const panels = all(".panel", byId(section));
+    for (const panel of panels) panel.classList.toggle("chosen", panel.dataset.model === form.elements.model.value);
+    if (Object.keys(choices).length) form.closest("details")?.setAttribute("open", "");
   });
 }
+
+// Says so when a table goes on past the edge of its frame, which a phone does not show.
+function setUpFrames() {
+  const observer = new ResizeObserver((entries) => {
+    for (const { target } of entries) {
+      const frame = target.closest(".scroll");
+      frame.previousSibling.hidden = frame.firstElementChild.offsetWidth <= frame.clientWidth + 1;
+    }
+  });
+  for (const frame of all(".scroll")) {
+    frame.before(Object.assign(element("p", "note hint", "Scroll sideways for more columns →"), { hidden: true }));
+    observer.observe(frame);
+  }
+}
+
+function setUpContents() {
+  const links = all("nav a");
+  const mark = () => {
+    const reached = links.findLast((link) => byId(link.hash.slice(1)).getBoundingClientRect().top < innerHeight / 3);
+    for (const link of links) link.ariaCurrent = link === (reached ?? links[0]) ? "location" : null;
+  };
+  addEventListener("scroll", mark, { passive: true });
+  mark();
+}
+
+// print.css does the same in the browsers that can style what a closed <details> holds.
+function setUpPrinting() {
+  let unfolded = [];
+  addEventListener("beforeprint", () => {
+    unfolded = all("details.prints:not([open])");
+    for (const details of unfolded) details.open = true;
+  });
+  addEventListener("afterprint", () => {
+    for (const details of unfolded) details.open = false;
+  });
+}
+
+all("form.controls").forEach(setUpForm);
+setUpFrames();
+setUpContents();
+setUpPrinting();
