@@ -5,8 +5,8 @@ from tests.analysis.runs import marks, run_info
 from tests.reporting.runs import Exchanges, explanation, summarised
 
 
-def page_of(verdicts, info=None, gate=None, explained=None):
-    return render_html(summarize(info or run_info(), verdicts, gate), verdicts, Exchanges(verdicts), explained)
+def page_of(verdicts, explained=None):
+    return render_html(summarize(run_info(), verdicts), verdicts, Exchanges(verdicts), explained)
 
 
 def shaped(shape, gated=False):

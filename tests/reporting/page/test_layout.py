@@ -2,7 +2,7 @@
 
 import pytest
 
-from bbh_robust.analysis import Gate, GateRule
+import bbh_robust
 from bbh_robust.benchmarks.bbh.tasks import BBH_TASKS
 from bbh_robust.reporting import compare, render_comparison_html, summarize
 from bbh_robust.reporting.wording import percent
@@ -64,14 +64,16 @@ def test_probabilities_and_pressure_have_sections_of_their_own(show):
     assert "its probability 60.0%" in page.inner_text(".case")
 
 
-def test_an_undecided_gate_does_not_look_like_a_failed_one(show):
-    info, verdicts = run_info(), marks("1" * 20) + marks("1" * 19 + "0", "add_typo")
-    stopping = info.spec.replace(gate=info.spec.gate.replace(until_decided=True))
-    looks = [
-        show(page_of(verdicts, each, Gate((GateRule(max_drop=limit),)))).get_attribute("#gate", "class")
-        for each, limit in ((info, 0.5), (info, 0.01), (type(info)(stopping), 0.06))
-    ]
-    assert looks == ["callout passed", "callout failed", "callout undecided"]
+def test_an_undecided_gate_does_not_look_like_a_failed_one(show, in_tmp):
+    options = {"dataset": "fresh", "task": "navigate", "limit": 6, "perturb": "none", "quiet": True}
+    gates = {
+        "passed": {"min_pass_rate": 0.1},
+        "failed": {"min_pass_rate": 0.9},
+        "undecided": {"min_pass_rate": 0.5, "until_decided": True},
+    }
+    for look, gate in gates.items():
+        folder = bbh_robust.run(model=lambda prompt: "Answer: Yes", **options, **gate).folder
+        assert show((folder / "report.html").read_text("utf-8")).locator(f"#gate.{look}").is_visible()
 
 
 @pytest.fixture
