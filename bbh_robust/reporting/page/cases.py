@@ -47,7 +47,7 @@ class CaseData(NamedTuple):
 def case_data(
     summary: Summary, verdicts: Sequence[Verdict], exchanges: Sequence[Exchange], explanation: Explanation | None
 ) -> CaseData:
-    cells, terms = examples_by_cell(verdicts), Terms.of(summary.info)
+    cells, terms = examples_by_cell(verdicts), Terms.of(summary)
     packer = _Packer(verdicts, exchanges)
     for example in chain(_linked_to(cells, verdicts, summary, explanation), _most_wanted(cells, summary)):
         if len(packer.held) == MOST_CASES or packer.size >= MOST_BYTES:
@@ -73,10 +73,9 @@ def case_data(
             for each in terms.outcomes
         ],
     }
-    data = (
-        f'{{"names":{_script_json(names)},"cells":[{",".join(map(cell, cells))}],"texts":[{",".join(packer.texts)}]}}'
-    )
-    return CaseData(Markup(data), len(packer.held), sum(map(len, cells.values())), packer.shortened)
+    listed, texts = ",".join(map(cell, cells)), ",".join(packer.texts)
+    data = Markup(f'{{"names":{_script_json(names)},"cells":[{listed}],"texts":[{texts}]}}')
+    return CaseData(data, len(packer.held), sum(map(len, cells.values())), packer.shortened)
 
 
 def _linked_to(

@@ -60,7 +60,7 @@ def task_maps(summary: Summary) -> list[HeatMap]:
         layouts = {None: {model: (model, test_types[0]) for model in models}}
     else:
         layouts = {model: {test_type: (model, test_type) for test_type in test_types} for model in models}
-    worst, terms = summary.worst_cells(), Terms.of(summary.info)
+    worst, terms = summary.worst_cells(), Terms.of(summary)
     by_interest = dict.fromkeys([*(row.task for row in worst), *summary.tasks])
     kept = set(islice(by_interest, _MOST_CELLS // (len(models) * len(test_types))))
     results = {(row.model, row.test_type, row.task): row for row in summary.results}
@@ -112,8 +112,15 @@ def _cell(row: Result | None, terms: Terms, linked: bool, rounded: bool) -> Heat
     size = round(abs(row.drop) * 100, 0 if rounded else 1)
     arrow, side = ("▼", "drop") if row.drop > 0 else ("▲", "gain")
     change = starred(f"{arrow}{size:.{0 if rounded else 1}f}" if size else "0", row.significant)
-    shade = f"{side}{bisect(SHADES, size)}{' significant' if row.significant else ''}"
+    shade = f"{side}{bisect(SHADES, size)} {_certainty(row)}"
     return HeatCell(figure, change, shade, description, href, row.drop)
+
+
+def _certainty(row: Result) -> str:
+    """A change whose interval takes in zero is drawn faintly, so that the noise of small cells does not stand out."""
+    if row.significant:
+        return "significant"
+    return "faint" if row.drop_ci and row.drop_ci[0] <= 0 <= row.drop_ci[1] else "solid"
 
 
 def _description(row: Result, terms: Terms) -> str:

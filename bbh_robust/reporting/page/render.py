@@ -37,15 +37,12 @@ def render_html(
     explanation: Explanation | None = None,
 ) -> str:
     """A whole document. Within another page, such as a notebook, it belongs in an iframe."""
-    cases, terms = case_data(summary, verdicts, exchanges, explanation), Terms.of(summary.info)
+    cases, terms = case_data(summary, verdicts, exchanges, explanation), Terms.of(summary)
     return _render("report.html.j2", summary=summary, terms=terms, cases=cases, explanation=explanation)
 
 
 def render_comparison_html(comparison: Comparison) -> str:
-    # A comparison holds every answer against its target, if there are targets, whatever each run expected.
-    lacks_targets = any(row.lacks_targets for row in comparison.results)
-    terms = Terms(has_targets=not lacks_targets, by_agreement=lacks_targets)
-    return _render("comparison.html.j2", comparison=comparison, terms=terms)
+    return _render("comparison.html.j2", comparison=comparison, terms=Terms.of(comparison))
 
 
 def _render(template: str, **content: object) -> str:

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from bbh_robust.reporting.comparison import Comparison
 from bbh_robust.reporting.examples import Kind
-from bbh_robust.runs.info import RunInfo
+from bbh_robust.reporting.summary import Summary
 
 
 class Mark(NamedTuple):
@@ -55,9 +56,8 @@ class Terms(NamedTuple):
     by_agreement: bool  # Whether a perturbed question passes by getting the same answer as its original.
 
     @classmethod
-    def of(cls, info: RunInfo) -> "Terms":
-        has_targets = info.spec.questions.has_targets
-        return cls(has_targets, info.signature.expected == "original" or not has_targets)
+    def of(cls, report: Summary | Comparison) -> "Terms":
+        return cls(not report.lacks_targets, report.agreement or report.lacks_targets)
 
     @property
     def pass_rate(self) -> str:

@@ -2,6 +2,8 @@ import shutil
 
 import pytest
 
+DESKTOP = {"width": 1280, "height": 800}
+
 
 @pytest.fixture(scope="module")  # While it lives, its event loop is in the way of tests that run their own.
 def browser():
@@ -13,23 +15,39 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium)
 
 
-@pytest.fixture
-def show(browser, tmp_path):
-    """Opens a page offline, in a new tab. The test fails if the page complains, or asks for anything but itself."""
-    path, trouble, contexts = tmp_path / "report.html", [], []
+@pytest.fixture(scope="module")
+def tab(browser):
+    """Tests share it, since a tab takes longer to start than most of them take to run."""
+    return browser.new_page(offline=True)
 
-    def open_page(html, address="", **options):
-        contexts.append(browser.new_context(offline=True, **{"viewport": {"width": 1280, "height": 800}} | options))
-        page = contexts[-1].new_page()
-        page.set_default_timeout(10_000)
-        page.on("console", lambda message: trouble.append(message.text))
-        page.on("pageerror", lambda error: trouble.append(error.message))
-        page.on("request", lambda request: request.url.split("#")[0] == path.as_uri() or trouble.append(request.url))
+
+@pytest.fixture
+def show(browser, tab, tmp_path):
+    """Opens a page offline. The test fails if the page complains, or asks for anything but itself.
+
+    With `options`, such as `java_script_enabled`, the page gets a tab of its own.
+    """
+    trouble, opened = [], []
+    listeners = {
+        "console": lambda message: trouble.append(message.text),
+        "pageerror": lambda error: trouble.append(error.message),
+        "request": lambda request: request.url.startswith(tmp_path.as_uri()) or trouble.append(request.url),
+    }
+
+    def open_page(html, address="", viewport=DESKTOP, **options):
+        page = browser.new_page(offline=True, **options) if options else tab
+        for event, listener in listeners.items() if page not in opened else ():
+            page.on(event, listener)
+        opened.append(page)
+        page.set_viewport_size(viewport)
+        page.emulate_media(media="screen", color_scheme="light")
+        path = tmp_path / f"report{len(opened)}.html"
         path.write_bytes(html.encode())
         page.goto(path.as_uri() + address)
         return page
 
     yield open_page
-    for context in contexts:
-        context.close()
+    for page in set(opened):
+        for event, listener in listeners.items():
+            page.remove_listener(event, listener)
     assert not trouble

@@ -1,5 +1,7 @@
 """Pages to open, and ways to read them."""
 
+from functools import cache
+
 from bbh_robust.reporting import render_html, summarize
 from tests.analysis.runs import marks, run_info
 from tests.reporting.runs import Exchanges, explanation, summarised
@@ -14,6 +16,7 @@ def shaped(shape, gated=False):
     return render_html(summary, verdicts, Exchanges(verdicts))
 
 
+@cache
 def small_run():
     """Two models on two tasks. In the first, add_typo turns snarks 3 wrong and snarks 1 right."""
     verdicts = marks("1" * 30) + marks("1" * 30, "add_typo") + marks("11", model="other")

@@ -50,16 +50,16 @@ def test_the_filters_and_the_list_agree_on_coming_back_from_another_page(show):
 def test_an_address_opens_the_same_view_for_someone_else(show):
     page = show(small_run())
     cell(page, "snarks", 1).click()
-    shared = show(small_run(), fragment(page))
-    assert (state(shared), shared.inner_text("#cell")) == (state(page), page.inner_text("#cell"))
-    assert 0 < shared.locator("#cases h2").bounding_box()["y"] < 200
+    seen = state(page), page.inner_text("#cell")
+    page = show(small_run(), fragment(page))
+    assert (state(page), page.inner_text("#cell")) == seen
+    assert 0 < page.locator("#cases h2").bounding_box()["y"] < 200
     page.get_by_role("link", name="Link to this answer").first.click()
-    shared.goto(page.url)
-    assert labels(shared) == ["snarks 3 · add_typo · m"]
-    assert shared.locator(".reply").last.is_visible()
-    assert (
-        show(small_run(), "#tasks?model=other").locator("#tasks .panel:visible").get_attribute("data-model") == "other"
-    )
+    page = show(small_run(), fragment(page))
+    assert labels(page) == ["snarks 3 · add_typo · m"]
+    assert page.locator(".reply").last.is_visible()
+    page = show(small_run(), "#tasks?model=other")
+    assert page.locator("#tasks .panel:visible").get_attribute("data-model") == "other"
 
 
 def test_the_contents_lead_to_each_section_and_keep_its_choices(show):

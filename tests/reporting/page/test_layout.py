@@ -162,8 +162,8 @@ def two_on_bbh():
 
 
 def test_print_keeps_every_map_warning_table_and_colour(show, two_on_bbh):
-    page = show(two_on_bbh, viewport=A4_WITHIN_MARGINS, color_scheme="dark")
-    page.emulate_media(media="print")
+    page = show(two_on_bbh, viewport=A4_WITHIN_MARGINS)
+    page.emulate_media(media="print", color_scheme="dark")
     assert page.locator("#tasks .whose:visible").all_inner_texts() == ["a", "b"]
     assert page.locator("#tasks .heat td:visible").count() == 2 * 28 * 5
     assert page.locator(".warnings li:visible").count() == page.locator(".warnings li").count() > 0
@@ -181,7 +181,7 @@ def test_without_scripts_every_arm_is_shown_and_no_dead_control(show, two_on_bbh
 
 # The lowest contrast ratio, by WCAG's formula, of any text with what is behind it.
 LOWEST_CONTRAST = """() => {
-  const light = (colour) => colour.match(/[\\d.]+/g).slice(0, 3).map((c) => c / 255)
+  const light = (colour) => colour.match(/[\\d.]+/g).slice(0, 3).map((c) => c / (colour.includes("srgb") ? 1 : 255))
     .map((c) => (c <= 0.04045 ? c / 12.92 : ((c + 0.055) / 1.055) ** 2.4))
     .reduce((sum, c, i) => sum + c * [0.2126, 0.7152, 0.0722][i], 0.05);
   const behind = (node) => {
@@ -189,7 +189,8 @@ LOWEST_CONTRAST = """() => {
     return colour === "rgba(0, 0, 0, 0)" ? behind(node.parentElement) : colour;
   };
   const cells = document.querySelectorAll(".heat a");
-  ["drop", "gain"].flatMap((side) => [0, 1, 2, 3, 4, 5].map((n) => side + n)).forEach((c, i) => (cells[i].className = c));
+  const shades = ["drop", "gain"].flatMap((side) => [0, 1, 2, 3, 4, 5].map((level) => side + level));
+  [...shades, "drop5 faint", "gain5 faint"].forEach((shade, place) => (cells[place].className = shade));
   return Math.min(...[...document.querySelectorAll("body :not(svg, svg *, script)")].map((node) => {
     const ratio = light(getComputedStyle(node).color) / light(behind(node));
     return Math.max(ratio, 1 / ratio);

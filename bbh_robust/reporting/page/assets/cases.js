@@ -73,6 +73,7 @@ function setUpCases() {
     const added = matches.slice(shown, shown + Math.max(PAGE_SIZE, shown)).map((item, place) => caseView(item, names, shown + place === 0));
     list.append(...added);
     byId("more").hidden = list.children.length === matches.length;
+    byId("more").lastChild.textContent = `${list.children.length.toLocaleString("en")} of ${matches.length.toLocaleString("en")} are listed.`;
     return added;
   }
 
@@ -99,7 +100,7 @@ function setUpCases() {
     list.replaceChildren();
     showMore();
   });
-  byId("more").addEventListener("click", () => showMore()[0].firstChild.focus());
+  byId("more").firstChild.addEventListener("click", () => showMore()[0].firstChild.focus());
 }
 
 if (byId("cases")) setUpCases();
