@@ -27,7 +27,7 @@ ROOT = Path(__file__).parents[1]
 README, EVIDENCE = ROOT / "README.md", ROOT / "docs" / "evidence.md"
 PAGES = [README, *sorted(ROOT.glob("docs/*.md"))]
 PROGRAM = typer.main.get_command(app)
-MOST_CASES = 36  # Enough for one look of --until-decided.
+MOST_CASES = 15  # One case of each generated task.
 NEEDS_A_KEY = "# Needs a key"
 READMES_RUN = "reports/my-run"  # Other pages go on from it.
 NUMBER = r"\d+(?:[.,]\d+)*"
@@ -79,7 +79,7 @@ def brittle_model(call):
     answer = next((target for question, target in known_answers().items() if question in call.prompt), "(A)")
     if not call.body.get("logprobs"):
         return f"Answer: {answer}"
-    likeliest = {"A": 0.1, "B": 0.05, "C": 0.05, "Yes": 0.1, "No": 0.05} | {answer.strip("()"): 0.6}
+    likeliest = dict.fromkeys(("A", "B", "Yes", "No", "True", "False"), 0.05) | {answer.strip("()"): 0.6}
     listed = [{"token": token, "logprob": math.log(chance)} for token, chance in likeliest.items()]
     body = completion_body(answer, usage=(len(call.prompt) // 3, 1))
     body["choices"][0]["logprobs"] = {
@@ -125,11 +125,12 @@ class Reader:
         given = PROGRAM.commands[name].make_context(name, list(arguments)).params
         if name in ("run", "perturb", "score") and arguments and not given["dataset"]:
             arguments += ["--dataset", "fresh"]
+        is_gate = given.get("until_decided")  # The brittle model fails it, given enough cases to be sure.
         if name in ("run", "perturb"):
-            arguments += ["--limit", str(min(int(given["limit"] or MOST_CASES), MOST_CASES))]
+            most = 3 * MOST_CASES if is_gate else MOST_CASES
+            arguments += ["--limit", str(min(int(given["limit"] or most), most))]
         with pytest.raises(SystemExit) as ending:
             PROGRAM.main([name, *arguments], "bbh-robust")
-        is_gate = "--until-decided" in arguments  # The brittle model fails it.
         assert ending.value.code == (1 if is_gate else 0), line
 
 
@@ -162,7 +163,7 @@ def test_the_commands_options_and_files_in_the_text_exist(page):
             assert set(re.findall(r"--[\w-]+", code)) <= options | {"--help", "--log_samples"}, code  # lm-eval's
         if command := re.match(r"bbh-robust (\w+)", code):
             assert command[1] in PROGRAM.commands, code
-        for path in re.findall(r"(?<![\w/])(?:[a-z_]+/)+\w+\.(?:py|ya?ml)\b|\btests/[\w/]+(?![\w./])", code):
+        for path in re.findall(r"(?<![\w/.])(?:[a-z_]+/)+\w+\.(?:py|ya?ml)\b|\btests/[\w/]+(?![\w./])", code):
             assert (ROOT / path).exists() or (ROOT / "bbh_robust" / path).exists(), code
 
 
