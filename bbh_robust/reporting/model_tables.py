@@ -71,7 +71,7 @@ def _overview_columns(summary: Summary) -> dict[str, Callable[[Result], str]]:
         "95% interval": lambda row: span(row.pass_rate_ci),
         "drop": _drop,
         "95% interval of drop": lambda row: span(row.drop_ci),
-        "drop in probability": _probability_drop,
+        "probability drop": _probability_drop,
         "its 95% interval": lambda row: span(row.probability_drop_ci),
         "noise": lambda row: points(row.repeat_drop),
     }

@@ -5,7 +5,7 @@ remain are given to the extras, in the order of their worth.
 """
 
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from enum import Flag, auto
 from functools import cache
@@ -16,13 +16,14 @@ from bbh_robust.reporting.comparison import Comparison
 from bbh_robust.reporting.gate import GateResult, gate_lines, short_verdict
 from bbh_robust.reporting.next_step import Step
 from bbh_robust.reporting.notices import gist
-from bbh_robust.reporting.screen import BOLD, FAINT, GREEN, RED, YELLOW, Screen, spaced, stacked
+from bbh_robust.reporting.screen import BOLD, GREEN, RED, YELLOW, Screen, spaced, stacked
 from bbh_robust.reporting.summary import Summary
 from bbh_robust.reporting.table import Table
 from bbh_robust.reporting.wording import Detail
 
 _LINES, _ARMS_IN_THOSE_LINES = 30, 3  # Each further arm in the standings adds a line.
 _MOST_STANDINGS = 10
+_MOST_LINES_GIVEN_TO_TASKS = 6
 _LONGEST_NAME = 28
 _MOST_GATE_LINES = 3
 
@@ -53,16 +54,19 @@ class _Extra(Flag):
 
 
 def one_screen(report: Summary | Comparison, screen: Screen, step: Step, page: Path | None) -> str:
-    """One arm's table of tasks comes on top of the limit."""
+    """One arm's table of tasks is never cut. If it is long, it takes the whole past the limit."""
     layout = _Layout(report, screen, step, page)
     limit = _LINES + max(0, min(len(report.standings), _MOST_STANDINGS) - _ARMS_IN_THOSE_LINES)
+    tasks = ""
+    if isinstance(report, Summary) and len(report.models) == 1:
+        tasks = spaced(*map(screen.table, model_tables.task_view(report)))
+        limit -= min(screen.height(tasks) + 1, _MOST_LINES_GIVEN_TO_TASKS)
     extras = ~_Extra(0)
     if screen.height(layout.text(extras)) > limit:
         extras = _Extra(0)
         for extra in _Extra:
             if screen.height(layout.text(extras | extra)) <= limit:
                 extras |= extra
-    tasks = model_tables.task_view(report) if isinstance(report, Summary) and len(report.models) == 1 else ()
     return layout.text(extras, tasks)
 
 
@@ -72,7 +76,7 @@ class _Layout:
         self._run = report if isinstance(report, Summary) else None
         self._draw: Callable[[Table], str] = cache(replace(screen, longest_name=_LONGEST_NAME).table)
 
-    def text(self, extras: _Extra, task_tables: Sequence[Table] = ()) -> str:
+    def text(self, extras: _Extra, tasks: str = "") -> str:
         screen = self._screen if _Extra.WHOLE_NAMES in extras else replace(self._screen, longest_name=_LONGEST_NAME)
         run = self._run
         tables = [table if _Extra.KEYS in extras else replace(table, note="") for table in self._tables(extras)]
@@ -84,7 +88,8 @@ class _Layout:
         blocks = [
             spaced(*opening) if _Extra.SPACE_IN_THE_OPENING in extras else stacked(*opening),
             *(self._draw(replace(table, title="")) for table in tables),
-            *map(self._draw, (*task_tables, *self._further_tables(extras))),
+            tasks,
+            *map(self._draw, self._further_tables(extras)),
             screen.items(worst_case.examples(run)) if run and _Extra.SEARCH_EXAMPLES in extras else "",
             stacked(self._warnings(screen, extras), self._ending(screen, extras)),
         ]
@@ -141,7 +146,9 @@ class _Layout:
             step = Step(f"{step.sentence} {step.command} RUN")
         spending = run_tables.spending(self._run) if self._run and _Extra.SPENDING in extras else ""
         hint = "Add --verbose for every table and note." if _Extra.KEYS in extras else ""
-        return stacked(screen.items([spending]), screen.paragraph(hint, FAINT), ending(screen, step, self._page))
+        if hint and not step.command:
+            step, hint = Step(f"{step.sentence} {hint}"), ""
+        return stacked(screen.items([spending, hint]), ending(screen, step, self._page))
 
 
 def ending(screen: Screen, step: Step, page: Path | None) -> str:
