@@ -8,6 +8,7 @@ from bbh_robust.analysis import Result
 from bbh_robust.analysis.comparison import Gap
 from bbh_robust.analysis.stats import Interval
 from bbh_robust.reporting.export.findings import Findings
+from bbh_robust.reporting.table import NOT_APPLICABLE
 
 _FEW_PANELS = 4
 
@@ -46,11 +47,11 @@ def charts(findings: Findings) -> list[Chart]:
 
 
 def key_to_charts(findings: Findings) -> str:
-    if not charts(findings):
+    if not (shown := charts(findings)):
         return "No reply was scored."
-    sentences = ["Lines are 95% intervals."]
-    if any(place.n_messy for place in findings.standings):
-        sentences.append("A case's score on messy input is its mean over the test types that changed it.")
+    sentences = ["Lines are 95% intervals.", *findings.about_messy_input]
+    if any(mark.value is None for chart in shown for mark in chart.marks):
+        sentences.append(f"{NOT_APPLICABLE} stands where no case was scored.")
     if any(row.pairs for row in findings.rows):
         sentences.append(
             "A drop is measured against the same cases as written. Its significance is corrected for the number of "

@@ -18,7 +18,7 @@ from matplotlib.transforms import Bbox
 
 from bbh_robust.reporting.export.charts import Chart, Mark
 from bbh_robust.reporting.export.lettering import FONT, width_of, wrapped
-from bbh_robust.reporting.table import starred
+from bbh_robust.reporting.table import NOT_APPLICABLE, starred
 from bbh_robust.reporting.wording import MISSING, points
 
 _WIDTH, _MARGIN, _GAP = 504, 6, 8
@@ -118,7 +118,7 @@ class _Sheet:
                 down = middles[mark.row] + (_SERIES_OFFSET * (2 * mark.series - 1) if chart.series else 0)
                 _plot(axes, mark, down, _look(chart, mark))
                 value = starred(points(mark.value), bool(mark.significant))
-                value = "n/a" if value == MISSING else value.replace("-", "\N{MINUS SIGN}")
+                value = NOT_APPLICABLE if value == MISSING else value.replace("-", "\N{MINUS SIGN}")
                 right = left + pitch - _GAP - (0 if mark.significant else width_of("*", _SIZE - 1))
                 self._write([value], right, self._top + down - (_SIZE - 1) * _LEADING / 2, _SIZE - 1, ha="right")
         self._top += edges[-1] + _SIZE + _GAP

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from bbh_robust.analysis import Result
 from bbh_robust.analysis.comparison import Gap
 from bbh_robust.analysis.standings import Place
-from bbh_robust.core.records import ORIGINAL
+from bbh_robust.core.records import ORIGINAL, WORST_CASE
 from bbh_robust.reporting.signature import signature_fields
 from bbh_robust.reporting.summary import Summary
 from bbh_robust.reporting.wording import counted
@@ -31,6 +31,15 @@ class Findings:
     def changed(self) -> list[Result]:
         """The rows of every test type but the original."""
         return [row for row in self.rows if row.perturbation != ORIGINAL]
+
+    @property
+    def about_messy_input(self) -> list[str]:
+        """A sentence that says what the score on messy input is, or none if there is no such score."""
+        if not any(place.n_messy for place in self.standings):
+            return []
+        searched = any(row.perturbation == WORST_CASE for row in self.rows)
+        exception = f", apart from {WORST_CASE}" if searched else ""
+        return [f"A case's score on messy input is its mean over the test types that changed it{exception}."]
 
 
 def findings_of(report: "Summary | Comparison") -> Findings:

@@ -38,9 +38,7 @@ def _standings(findings: Findings) -> list[Table]:
         notes.append(f"Cases: {_cases(places[0])}.")
     if any(place.n_messy not in (0, place.n_as_written) for place in places):
         notes.append("Cases are counted as written, and then on messy input.")
-    notes.append("Brackets hold 95% intervals.")
-    if any(place.n_messy for place in places):
-        notes.append("A case's score on messy input is its mean over the test types that changed it.")
+    notes += ["Brackets hold 95% intervals.", *findings.about_messy_input]
     if any(place.difference_ci for place in places):
         how = "on messy input" if on_messy_input(places) else "as written"
         notes.append(
