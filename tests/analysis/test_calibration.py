@@ -50,6 +50,7 @@ def test_the_readme_gives_the_worst_of_the_documented_figures():
     lowest = (f"Lowest coverage {what}" for what in ("of a pass rate", "of a drop", "with five variants"))
     coverages = documented(*lowest, "Coverage of a difference of drops")
     false_alarms = documented("Runs with any false alarm", "False regressions from a baseline")
+    false_alarms += documented("False alarms of one test with draws")[:1]  # The second figure is the t-test's.
     assert stated("README.md", "In simulation, 95% intervals") == [min(coverages), max(false_alarms)]
 
 
