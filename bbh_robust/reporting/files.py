@@ -11,14 +11,14 @@ from bbh_robust.analysis import Result
 from bbh_robust.analysis.arms import ArmFigures
 from bbh_robust.analysis.scores import HUMAN_BEST, HUMAN_MEAN
 from bbh_robust.analysis.standings import Place
-from bbh_robust.core.files import write_text
+from bbh_robust.core.files import replacing, write_text
 from bbh_robust.core.provenance import Explanation
 from bbh_robust.core.records import Exchange, Failure, Verdict
 from bbh_robust.reporting.comparison import Comparison
 from bbh_robust.reporting.decision import decision_fields
 from bbh_robust.reporting.junit import summary_junit
 from bbh_robust.reporting.markdown import comparison_markdown, summary_markdown
-from bbh_robust.reporting.page.render import render_comparison_html, render_html
+from bbh_robust.reporting.page.render import html_in_pieces, render_comparison_html
 from bbh_robust.reporting.signature import signature_line
 from bbh_robust.reporting.summary import Summary
 from bbh_robust.reporting.wording import one_line
@@ -41,7 +41,8 @@ def write_reports(
     write_text(folder / "report.csv", summary_csv(summary))
     write_text(folder / "report.md", summary_markdown(summary))
     write_text(folder / "junit.xml", summary_junit(summary))
-    write_text(folder / "report.html", render_html(summary, verdicts, exchanges, explanation))
+    with replacing(folder / "report.html") as page:
+        page.writelines(piece.encode() for piece in html_in_pieces(summary, verdicts, exchanges, explanation))
 
 
 def write_comparison(folder: Path, comparison: Comparison) -> None:

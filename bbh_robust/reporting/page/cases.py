@@ -4,14 +4,15 @@ The texts are of a bounded size. Every answer whose text does not fit is still l
 the page's counts are always those of the whole run.
 """
 
-import json
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
 from markupsafe import Markup
+from pydantic_core import PydanticSerializationError, to_json
 
+from bbh_robust.core import fast_json
 from bbh_robust.core.provenance import Explanation
 from bbh_robust.core.records import ORIGINAL, Case, Exchange, TestType, Verdict
 from bbh_robust.reporting.examples import (
@@ -38,7 +39,7 @@ _Cells = Mapping[CellKey, list[Example]]
 
 
 class CaseData(NamedTuple):
-    json: Markup  # Safe within a script element.
+    json: Iterator[Markup]  # In pieces, so that it is never in memory twice. It is safe within a script element.
     held: int  # The answers whose text the page holds.
     total: int
     shortened: bool
@@ -57,11 +58,11 @@ def case_data(
     test_types = {TestType(row.perturbation, row.rate): row.test_type for row in summary.pooled()}
     tasks = {task: place for place, task in enumerate(summary.tasks)}
 
-    def cell(key: CellKey) -> str:
+    def cell(key: CellKey) -> bytes:
         model, perturbation, rate, task = key
         test_type = summary.test_types.index(test_types[TestType(perturbation, rate)])
         answers = _answers(cells[key], verdicts, packer.held, terms.by_agreement and perturbation != ORIGINAL)
-        return f"[{summary.models.index(model)},{test_type},{tasks[task]},{answers}]"
+        return b"[%d,%d,%d,%b]" % (summary.models.index(model), test_type, tasks[task], answers)
 
     names = {
         "models": list(map(printable, summary.models)),
@@ -73,8 +74,14 @@ def case_data(
             for each in terms.outcomes
         ],
     }
-    listed, texts = ",".join(map(cell, cells)), ",".join(packer.texts)
-    data = Markup(f'{{"names":{_script_json(names)},"cells":[{listed}],"texts":[{texts}]}}')
+    pieces = chain(
+        [b'{"names":', _script_json(names), b',"cells":['],
+        _with_commas(map(cell, cells)),
+        [b'],"texts":['],
+        _with_commas(packer.texts),
+        [b"]}"],
+    )
+    data = (Markup(piece.decode()) for piece in pieces)
     return CaseData(data, len(packer.held), sum(map(len, cells.values())), packer.shortened)
 
 
@@ -98,19 +105,23 @@ def _most_wanted(cells: _Cells, summary: Summary) -> Iterator[Example]:
 
 
 def _answers(
-    examples: Collection[Example], verdicts: Sequence[Verdict], held: Mapping[int, str], by_agreement: bool
-) -> str:
+    examples: Collection[Example], verdicts: Sequence[Verdict], held: Mapping[int, bytes], by_agreement: bool
+) -> bytes:
     """A cell's answers, as [mark, draw, cases] for each mark and draw. A case is its texts, or else only its index."""
-    groups: dict[tuple[Kind, bool | None, int], list[str]] = defaultdict(list)
+    groups: dict[tuple[Kind, bool | None, int], list[bytes]] = defaultdict(list)
     for kind, position, _ in examples:
         verdict = verdicts[position]
         agrees = verdict.passed if by_agreement else None
-        groups[kind, agrees, verdict.number].append(held.get(position) or str(verdict.index))
+        groups[kind, agrees, verdict.number].append(held.get(position) or b"%d" % verdict.index)
     listed = (
-        f"[{_MARK_NUMBERS[Mark(kind, agrees)]},{draw},[{','.join(cases)}]]"
+        b"[%d,%d,[%b]]" % (_MARK_NUMBERS[Mark(kind, agrees)], draw, b",".join(cases))
         for (kind, agrees, draw), cases in groups.items()
     )
-    return f"[{','.join(listed)}]"
+    return b"[%b]" % b",".join(listed)
+
+
+def _with_commas(items: Iterable[bytes]) -> Iterator[bytes]:
+    return (b"," + item if place else item for place, item in enumerate(items))
 
 
 class _Packer:
@@ -120,8 +131,8 @@ class _Packer:
         self._verdicts = verdicts
         self._exchanges = exchanges
         self._originals: dict[int, list[object]] = {}  # By position, so that none is read twice for its variants.
-        self.held: dict[int, str] = {}  # By position.
-        self.texts: dict[str, int] = {}
+        self.held: dict[int, bytes] = {}  # By position.
+        self.texts: dict[bytes, int] = {}
         self.size = 0
         self.shortened = False
 
@@ -150,7 +161,7 @@ class _Packer:
             self._reply(exchange.first_reply),
         ]
         self.held[example.position] = encoded = _script_json(_trimmed(fields))
-        self.size += len(encoded.encode())
+        self.size += len(encoded)
 
     def _original(self, position: int) -> list[object]:
         if position not in self._originals:
@@ -184,7 +195,7 @@ class _Packer:
         encoded = _script_json(text)
         if encoded not in self.texts:
             self.texts[encoded] = len(self.texts)
-            self.size += len(encoded.encode())
+            self.size += len(encoded)
         return self.texts[encoded]
 
 
@@ -200,9 +211,10 @@ def _shown_before(case: Case) -> str:
     return "\n\n".join(filter(None, (*turns, case.context)))
 
 
-_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
-
-
-def _script_json(value: object) -> str:
-    """JSON that cannot close its script element. Python escapes a lone surrogate just as JSON does."""
-    return _encode(value).replace("<", r"\u003c").encode(errors="backslashreplace").decode()
+def _script_json(value: object) -> bytes:
+    """JSON that cannot close its script element. It is UTF-8, which for most languages is shorter than escapes."""
+    try:
+        encoded = to_json(value)
+    except PydanticSerializationError:  # Half a character, which only an escape can hold.
+        encoded = fast_json.encode(value)
+    return encoded.replace(b"<", rb"\u003c")

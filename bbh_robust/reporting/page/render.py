@@ -2,7 +2,7 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from hashlib import sha256
 from importlib.resources import files
@@ -37,20 +37,27 @@ def render_html(
     explanation: Explanation | None = None,
 ) -> str:
     """A whole document. Within another page, such as a notebook, it belongs in an iframe."""
+    return "".join(html_in_pieces(summary, verdicts, exchanges, explanation))
+
+
+def html_in_pieces(
+    summary: Summary, verdicts: Sequence[Verdict], exchanges: Sequence[Exchange], explanation: Explanation | None
+) -> Iterator[str]:
+    """The same document for a file, which takes far less memory than the whole."""
     cases, terms = case_data(summary, verdicts, exchanges, explanation), Terms.of(summary)
     return _render("report.html.j2", summary=summary, terms=terms, cases=cases, explanation=explanation)
 
 
 def render_comparison_html(comparison: Comparison) -> str:
-    return _render("comparison.html.j2", comparison=comparison, terms=Terms.of(comparison))
+    return "".join(_render("comparison.html.j2", comparison=comparison, terms=Terms.of(comparison)))
 
 
-def _render(template: str, **content: object) -> str:
+def _render(template: str, **content: object) -> Iterator[str]:
     style, script = _asset(*_STYLES), _asset(*_SCRIPTS)
     policy = (
         f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; base-uri 'none'; form-action 'none'"
     )
-    return _environment().get_template(template).render(content, style=style, script=script, policy=Markup(policy))
+    return _environment().get_template(template).generate(content, style=style, script=script, policy=Markup(policy))
 
 
 @cache
@@ -60,6 +67,7 @@ def _environment() -> "Environment":
     environment = Environment(
         loader=PackageLoader(__package__, "templates"),
         autoescape=True,
+        optimized=False,  # Each template is compiled for one use, so folding its constants costs more than it saves.
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
