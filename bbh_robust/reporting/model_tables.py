@@ -136,26 +136,6 @@ def totals(summary: Summary, model: str) -> list[Table]:
     return tabulate(title, rows, columns, note) if _totals_in(rows) else []
 
 
-def key_figures(summary: Summary, model: str) -> list[tuple[str, str, str]]:
-    """The originals' totals, each as its name, its value and a figure to compare it with."""
-    row = next((row for row in summary.pooled(model) if row.perturbation == ORIGINAL and row.n), None)
-    if row is None:
-        return []
-    if row.lacks_targets:
-        answered = ("answered as written", percent(row.pass_rate), "the cases have no targets")
-        return [answered, ("never changed", percent(row.worst_case), "in any variant")]
-    figures = [("as written, pooled", percent(row.pass_rate), f"guessing {percent(row.chance)}")]
-    if row.bbh_score is not None:
-        missing = (row.bbh_missing_algorithmic or 0) + (row.bbh_missing_language or 0)
-        context = f"{missing} of 27 task files missing" if missing else f"human raters {percent(scores.HUMAN_MEAN)}"
-        figures.append(("BBH 23-task mean", percent(row.bbh_score), context))
-    if row.bbeh_score is not None:
-        figures.append(("BBEH harmonic mean", points(row.bbeh_score), "the paper's headline"))
-    if any(each.perturbed and each.pairs for each in summary.pooled(model)):
-        figures.append(("always right", percent(row.worst_case), "as written and in every variant"))
-    return figures
-
-
 def across_models(summary: Summary) -> list[Table]:
     """Test types by models, for a run with too many models to give each a table. The more numerous are the rows."""
     models = [place.model for place in summary.standings]

@@ -24,7 +24,7 @@ from bbh_robust.reporting.examples import (
     edits_of,
     examples_by_cell,
 )
-from bbh_robust.reporting.page.terms import MARKS, Mark, Terms
+from bbh_robust.reporting.page.terms import MARKS, Mark, Outcome, Terms
 from bbh_robust.reporting.summary import Summary
 from bbh_robust.reporting.wording import clipped, printable
 
@@ -70,7 +70,7 @@ def case_data(
         "tasks": list(map(printable, summary.tasks)),
         "testsWithRates": {printable(each.label(sweep=True)): printable(name) for each, name in test_types.items()},
         "outcomes": [
-            {"key": each.key, "name": each.name, "marks": [_MARK_NUMBERS[mark] for mark in MARKS if each.covers(mark)]}
+            {"key": each.key, "name": each.name, "partOf": each.part_of, "marks": _marks_in(each)}
             for each in terms.outcomes
         ],
     }
@@ -83,6 +83,10 @@ def case_data(
     )
     data = (Markup(piece.decode()) for piece in pieces)
     return CaseData(data, len(packer.held), sum(map(len, cells.values())), packer.shortened)
+
+
+def _marks_in(outcome: Outcome) -> list[int]:
+    return [number for mark, number in _MARK_NUMBERS.items() if outcome.covers(mark)]
 
 
 def _linked_to(

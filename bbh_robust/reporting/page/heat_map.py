@@ -43,6 +43,11 @@ class HeatMap(NamedTuple):
     tasks_left_out: int = 0
 
     @property
+    def by_arm(self) -> bool:
+        """Whether its columns are arms, and not test types."""
+        return self.model is None and self.subject == "task"
+
+    @property
     def density(self) -> str:
         return _density(len(self.columns))
 

@@ -30,9 +30,9 @@ def break_link(found: Break) -> str:
     return link("cases", model=found.model, test=test_type.label(sweep=True), task=case.task, case=case.index)
 
 
-def cell_link(row: Result, outcome: str | None = None) -> str:
+def cell_link(row: Result) -> str:
     """The address of the cases behind a row of figures."""
-    return link("cases", model=row.model, test=row.test_type, task=row.task, outcome=outcome)
+    return link("cases", model=row.model, test=row.test_type, task=row.task)
 
 
 @lru_cache(maxsize=1024)  # A heat map repeats a few names thousands of times.

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from bbh_robust.analysis import Result
+from bbh_robust.analysis.scores import HUMAN_MEAN
 from bbh_robust.analysis.standings import Place, Score, on_messy_input
 from bbh_robust.analysis.stats import Interval
 from bbh_robust.core.records import ORIGINAL
-from bbh_robust.reporting import model_tables
 from bbh_robust.reporting.page import links
 from bbh_robust.reporting.page.charts import absence
 from bbh_robust.reporting.page.terms import Terms
@@ -22,7 +22,7 @@ class Tile(NamedTuple):
     title: str
     figure: str
     context: str
-    who: Sequence[str] = ()
+    who: Sequence[tuple[str, str]] = ()  # The arms that it is about. If they are tied, each has a figure of its own.
 
 
 class ScoreRow(NamedTuple):
@@ -48,12 +48,32 @@ class ScoreChart(NamedTuple):
 
 
 def one_arm_tiles(summary: Summary, terms: Terms) -> list[Tile]:
-    tiles = [Tile(*figure) for figure in model_tables.key_figures(summary, summary.models[0])]
-    place = summary.standings[0]
+    pooled, place = summary.pooled(), summary.standings[0]
+    messy = []
     if place.n_messy:
-        title = "on messy input" if terms.score == "pass rate" else f"{terms.score} on messy input"
-        tiles.insert(1, Tile(title, percent(place.pass_rate_messy), f"95% interval {span(place.pass_rate_messy_ci)}"))
-    return tiles
+        title = "On messy input" if terms.score == "pass rate" else f"{terms.score.capitalize()} on messy input"
+        messy.append(Tile(title, percent(place.pass_rate_messy), f"95% interval {span(place.pass_rate_messy_ci)}"))
+    original = next((row for row in pooled if row.perturbation == ORIGINAL and row.n), None)
+    if original is None:
+        return messy
+    score, steady = percent(original.pass_rate), percent(original.worst_case)
+    if terms.has_targets:
+        as_written = Tile("As written", score, f"guessing scores {percent(original.chance)}")
+        always = Tile("Always right", steady, "as written and in every variant")
+    else:
+        as_written = Tile("Answered as written", score, "the cases have no targets")
+        always = Tile("Never changed", steady, "in any variant")
+    paired = any(row.perturbed and row.pairs for row in pooled)
+    return [as_written, *messy, *([always] if paired else []), *_benchmark_tiles(original)]
+
+
+def _benchmark_tiles(original: Result) -> list[Tile]:
+    """A benchmark's own total, which is the paper's figure only if no task is missing."""
+    if original.bbh_score is not None and not (original.bbh_missing_algorithmic or original.bbh_missing_language):
+        return [Tile("BBH 23-task mean", percent(original.bbh_score), f"human raters score {percent(HUMAN_MEAN)}")]
+    if original.bbeh_score is not None:
+        return [Tile("BBEH harmonic mean", points(original.bbeh_score), "the paper's headline")]
+    return []
 
 
 def leader_tiles(places: Sequence[Place], robustness: Sequence[Score], terms: Terms) -> list[Tile]:
@@ -70,20 +90,22 @@ def leader_tiles(places: Sequence[Place], robustness: Sequence[Score], terms: Te
     tiles = [_leaders(title, rates, context)]
     if robustness:
         kept = {score.model: score.pass_rate for score in robustness if score.tied_for_first}
-        context = f"kept, of {counted(robustness[0].n, 'case')} that all got right as written"
+        who = "all" if len(robustness) == len(places) else "all the arms compared"
+        context = f"kept, of {counted(robustness[0].n, 'case')} that {who} got right as written"
         tiles.append(_leaders("Most robust", kept, context))
     return tiles
 
 
 def _leaders(title: str, rates: Mapping[str, float | None], context: str) -> Tile:
     """`rates` are those of the arms that are tied for first, the highest first."""
-    figures = list(map(percent, rates.values()))
-    figure = figures[0] if figures[0] == figures[-1] else f"{figures[-1]} to {figures[0]}"
-    title += ": too close to call" if len(rates) > 1 else ""
-    names = list(rates)
-    if len(names) > _MOST_LEADERS_NAMED:
-        names[_MOST_LEADERS_NAMED - 1 :] = [f"and {len(names) - _MOST_LEADERS_NAMED + 1} more"]
-    return Tile(title, figure, context, names)
+    who = [(arm, percent(rate)) for arm, rate in rates.items()]
+    if len(who) == 1:
+        arm, figure = who[0]
+        return Tile(title, figure, context, [(arm, "")])
+    if len(who) > _MOST_LEADERS_NAMED:
+        named = _MOST_LEADERS_NAMED - 1
+        who[named:] = [(f"and {len(who) - named} more, down to", who[-1][1])]
+    return Tile(f"{title}: too close to call", "", context, who)
 
 
 def arms_chart(places: Sequence[Place], robustness: Sequence[Score], terms: Terms, linked: bool) -> ScoreChart:
@@ -105,7 +127,7 @@ def arms_chart(places: Sequence[Place], robustness: Sequence[Score], terms: Term
     return ScoreChart(title, "arm", headings, rows, "on messy input", "95% interval")
 
 
-def test_types_chart(pooled: Sequence[Result], terms: Terms) -> ScoreChart | None:
+def one_arm_chart(pooled: Sequence[Result], terms: Terms) -> ScoreChart | None:
     """One arm under each test type, the worst first."""
     rows = [row for row in pooled if row.perturbation != ORIGINAL]
     if not any(row.n for row in rows):

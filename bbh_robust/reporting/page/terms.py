@@ -23,6 +23,7 @@ class Outcome(NamedTuple):
 
     name: str
     covers: Callable[[Mark], bool]
+    part_of: str | None = None  # The key of the outcome that takes it in.
 
     @property
     def key(self) -> str:
@@ -30,14 +31,14 @@ class Outcome(NamedTuple):
         return self.name.replace(" ", "-")
 
 
-def _of_kinds(name: str, *kinds: Kind) -> Outcome:
-    return Outcome(name, lambda mark: mark.kind in kinds)
+def _of_kinds(name: str, *kinds: Kind, part_of: str | None = None) -> Outcome:
+    return Outcome(name, lambda mark: mark.kind in kinds, part_of)
 
 
 _EXCLUDED = _of_kinds("excluded", Kind.EXCLUDED)
 _AGAINST_TARGETS = (
-    _of_kinds("right to wrong", Kind.RIGHT_TO_WRONG),
-    _of_kinds("wrong to right", Kind.WRONG_TO_RIGHT),
+    _of_kinds("right to wrong", Kind.RIGHT_TO_WRONG, part_of="wrong"),
+    _of_kinds("wrong to right", Kind.WRONG_TO_RIGHT, part_of="right"),
     _of_kinds("wrong", Kind.WRONG, Kind.RIGHT_TO_WRONG),
     _of_kinds("right", Kind.RIGHT, Kind.WRONG_TO_RIGHT),
 )
@@ -74,13 +75,13 @@ class Terms(NamedTuple):
         return "as written" if self.has_targets else "answered"
 
     @property
+    def of_original(self) -> str:
+        """The name of the originals' `pass_rate`, where the others' is agreement."""
+        return "accuracy" if self.has_targets else "share answered"
+
+    @property
     def outcomes(self) -> tuple[Outcome, ...]:
         """In the order of the filter. An answer's badge is the first that covers it."""
         if not self.has_targets:
             return *_AGAINST_ORIGINALS, *_ORIGINALS_WITHOUT_TARGETS, _EXCLUDED
         return *_AGAINST_TARGETS, *(_AGAINST_ORIGINALS if self.by_agreement else ()), _EXCLUDED
-
-    @property
-    def lost(self) -> str:
-        """The key of the outcome that a drop is made of."""
-        return self.outcomes[0].key

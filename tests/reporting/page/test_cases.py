@@ -34,6 +34,7 @@ def test_a_cell_opens_its_cases_with_flips_first_and_edits_highlighted(page):
 
 def test_filter_and_show_more(page):
     assert page.inner_text("#count") == "70 answers to 34 cases."
+    assert page.inner_text("#outcomes") == "2 wrong (1 right to wrong) 68 right (1 wrong to right)"
     page.get_by_role("button", name="Show more").click()
     assert len(badges(page)) == 20
     choose(page, outcome="wrong")
@@ -152,8 +153,8 @@ def test_every_count_is_that_of_cases_jsonl_though_the_list_is_capped(show, in_t
         counts = {name: sum(name in outcomes_of(line, originals) for line in chosen) for name in offered}
         assert shown(test=test, task=task) == len(chosen) > 7
         assert "holds the text of" in page.inner_text("#held")
-        tally = [f"{count} {name}" for name, count in counts.items() if count]
-        assert page.locator("#outcomes a[href*=outcome]").all_inner_texts() == tally
+        tally = {f"{count} {name}" for name, count in counts.items() if count}
+        assert set(page.locator("#outcomes a[href*=outcome]").all_inner_texts()) == tally
         assert {name: shown(test=test, task=task, outcome=name.replace(" ", "-")) for name in offered} == counts
 
     cell(page, written[0]["task"], 1).click()

@@ -52,12 +52,14 @@ function setUpCases() {
     return [element("b", "", name), ` ${cell.title} `, backToMap(cell)];
   }
 
-  function outcomeLinks(choices, found) {
-    return names.outcomes.flatMap(({ key, name, marks }) => {
+  // Such as "145 wrong (88 right to wrong)", so that nobody adds a part to its whole.
+  function outcomeLinks(choices, found, whole = null) {
+    return names.outcomes.filter(({ partOf }) => partOf === whole).flatMap(({ key, name, marks }) => {
       const count = found.filter(({ mark }) => marks.includes(mark)).length;
+      if (!count) return [];
       const link = linkTo(addressOf("cases", { ...choices, outcome: key }), `${count.toLocaleString("en")} ${name}`);
       link.ariaCurrent = key === choices.outcome ? "true" : null;
-      return count ? [link, " "] : [];
+      return whole ? [" (", link, ")"] : [element("span", "", link, outcomeLinks(choices, found, key)), " "];
     });
   }
 
