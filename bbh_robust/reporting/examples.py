@@ -15,6 +15,7 @@ from perturbations import Edit
 from perturbations.edits import LinkedKind, apply_edits
 
 _FROM_EVERY_CELL = 3  # Every cell gets this many examples before any gets more, so that none is left empty.
+_FROM_A_FAVOURED_CELL = 40
 _PADDING_WORDS_SHOWN = 20
 _TOKENS = re.compile(r"\w+|\W")
 
@@ -55,11 +56,16 @@ def examples_by_cell(verdicts: Sequence[Verdict]) -> dict[CellKey, list[Example]
     return {key: sorted(examples) for key, examples in cells.items()}
 
 
-def by_priority(cells: Sequence[list[Example]]) -> Iterator[Example]:
-    """All examples, taking turns among the cells, so that stopping anywhere leaves a fair selection."""
-    rest = [examples[_FROM_EVERY_CELL:] for examples in cells]
+def by_priority(cells: Sequence[list[Example]], favoured: int = 0) -> Iterator[Example]:
+    """All examples, taking turns among the cells, so that stopping anywhere leaves a fair selection.
+
+    The first `favoured` cells get a larger share, once every cell has had its few.
+    """
+    shares = [_FROM_A_FAVOURED_CELL if place < favoured else _FROM_EVERY_CELL for place in range(len(cells))]
+    rest = [examples[share:] for examples, share in zip(cells, shares, strict=True)]
     return chain(
         _in_turn([examples[:_FROM_EVERY_CELL] for examples in cells]),
+        _in_turn([examples[_FROM_EVERY_CELL:_FROM_A_FAVOURED_CELL] for examples in cells[:favoured]]),
         _in_turn([[each for each in examples if each.kind <= Kind.EXCLUDED] for examples in rest]),
         _in_turn([[each for each in examples if each.kind > Kind.EXCLUDED] for examples in rest]),
     )

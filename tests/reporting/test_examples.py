@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from bbh_robust.core.records import Case, Variant
 from bbh_robust.grading import majority
 from bbh_robust.reporting import render_html, render_terminal, summarize
-from bbh_robust.reporting.examples import Kind, edits_of, examples_by_cell
+from bbh_robust.reporting.examples import Kind, by_priority, edits_of, examples_by_cell
 from bbh_robust.reporting.page import cases
 from perturbations import Edit
 from perturbations.edits import apply_edits
@@ -32,6 +32,13 @@ def test_recovered_edits_are_whole_words():
 def test_flips_come_first():
     cells = examples_by_cell(marks("10101") + marks("10x10", "add_typo"))
     assert [example.kind for example in cells["m", "add_typo", 0.1, "navigate"]] == list(Kind)
+
+
+def test_a_favoured_cell_is_served_next_after_every_cell_has_a_few():
+    verdicts = marks("1" * 50) + marks("1" * 50, task="snarks")
+    order = [example.position for example in by_priority(list(examples_by_cell(verdicts).values()), favoured=1)]
+    assert order[:43] == [0, 50, 1, 51, 2, 52, *range(3, 40)]
+    assert sorted(order) == list(range(100))
 
 
 def test_the_sample_that_won_the_vote_is_shown():

@@ -24,6 +24,7 @@ from bbh_robust.reporting.examples import (
     edits_of,
     examples_by_cell,
 )
+from bbh_robust.reporting.page.heat_map import CLEAREST_DROPS
 from bbh_robust.reporting.page.terms import MARKS, Mark, Outcome, Terms
 from bbh_robust.reporting.summary import Summary
 from bbh_robust.reporting.wording import clipped, printable
@@ -105,7 +106,8 @@ def _linked_to(
 def _most_wanted(cells: _Cells, summary: Summary) -> Iterator[Example]:
     """The cells that a reader is likeliest to open are served first, in case there is not room for all."""
     ranks = {(row.model, row.perturbation, row.rate, row.task): rank for rank, row in enumerate(summary.worst_cells())}
-    return by_priority([cells[key] for key in sorted(cells, key=lambda key: ranks.get(key, len(ranks)))])
+    in_order = [cells[key] for key in sorted(cells, key=lambda key: ranks.get(key, len(ranks)))]
+    return by_priority(in_order, favoured=min(CLEAREST_DROPS, len(ranks)))
 
 
 def _answers(

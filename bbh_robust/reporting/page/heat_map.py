@@ -15,6 +15,7 @@ from bbh_robust.reporting.table import NOT_APPLICABLE, starred
 from bbh_robust.reporting.wording import MISSING, counted, number, percent, points, span, tested_drop
 
 SHADES = (2, 5, 10, 20, 30)  # The change, in points, at which each darker shade begins.
+CLEAREST_DROPS = 6  # How many are listed above the map.
 _MOST_CELLS = 10_000  # Over all models, to keep the page small however many tasks there are.
 _MOST_ROOMY_COLUMNS = 6
 _MOST_UPRIGHT_COLUMNS = 9  # With more, the headings are turned on their side and the figures are rounded.
