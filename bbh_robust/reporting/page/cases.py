@@ -156,7 +156,7 @@ class _Packer:
         asked = self._side(example.position, exchange)
         if variant.perturbation == ORIGINAL:
             self._originals[example.position] = asked
-        fields = [
+        fields: list[object] = [
             variant.case.index,
             self._text(variant.case.input[:_LONGEST_QUESTION]),
             edits,

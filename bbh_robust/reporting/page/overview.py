@@ -114,12 +114,12 @@ def arms_chart(places: Sequence[Place], robustness: Sequence[Score], terms: Term
     rows = []
     for place in places:
         figures = [percent(place.pass_rate_as_written)]
-        scores = None, place.pass_rate_as_written, place.pass_rate_as_written_ci
+        tick, score, interval = None, place.pass_rate_as_written, place.pass_rate_as_written_ci
         if messy:
             figures += [percent(place.pass_rate_messy), *([percent(kept.get(place.model))] if kept else [])]
-            scores = place.pass_rate_as_written, place.pass_rate_messy, place.pass_rate_messy_ci
+            tick, score, interval = place.pass_rate_as_written, place.pass_rate_messy, place.pass_rate_messy_ci
         href = links.link("cases", model=place.model) if linked else None
-        rows.append(ScoreRow(place.model, href, *scores, figures, "at chance" if place.at_chance else ""))
+        rows.append(ScoreRow(place.model, href, tick, score, interval, figures, "at chance" if place.at_chance else ""))
     title = f"{terms.score.capitalize()} of each arm"
     if not messy:
         return ScoreChart(title, "arm", [terms.as_written], rows, "as written", "95% interval")
