@@ -45,9 +45,10 @@ def bundle_path() -> str | None:
     return os.environ[variable] if variable else None
 
 
-def trusted_authorities() -> ssl.SSLContext | None:
+def tls_context() -> ssl.SSLContext:
+    """Trusts the certificates that the environment names, or else the system's."""
     if not (path := bundle_path()):
-        return None
+        return ssl.create_default_context()
     try:
         if Path(path).is_dir():
             return ssl.create_default_context(capath=path)

@@ -4,8 +4,10 @@ import asyncio
 import gzip
 import re
 import shutil
+import socket
 import ssl
 import subprocess
+import time
 import zlib
 from contextlib import asynccontextmanager, closing, suppress
 
@@ -16,6 +18,7 @@ from yarl import URL
 
 from bbh_robust import UsageError
 from bbh_robust.asking.backends.contract import FatalError, TransientError, UnreachableError
+from bbh_robust.asking.backends.http import route
 from bbh_robust.asking.backends.http.client import Client
 
 BODY = b'{"answer": 42}'
@@ -157,6 +160,34 @@ def test_a_name_with_several_addresses_reaches_the_one_that_listens():
     assert asyncio.run(main()) == [BODY]
 
 
+def test_a_slow_name_server_does_not_use_up_the_time_to_connect(monkeypatch):
+    def slowly(*question, look_up=socket.getaddrinfo):
+        time.sleep(0.6)
+        return look_up(*question)
+
+    monkeypatch.setattr(route, "CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr(socket, "getaddrinfo", slowly)
+    assert ask(Script([sized(BODY)])) == [BODY]
+
+
+def test_a_server_that_hangs_up_while_a_long_request_is_sent_is_not_waited_for():
+    async def main():
+        done = asyncio.Event()
+
+        async def hang_up(_, writer):
+            writer.write_eof()
+            await done.wait()
+
+        async with listening(hang_up) as url:
+            try:
+                await Client(url, {}).request("POST", url, bytes(1 << 24), 3)
+            finally:
+                done.set()
+
+    with pytest.raises(TransientError, match="the connection broke"):
+        asyncio.run(main())
+
+
 @pytest.fixture(scope="module")
 def certificate(tmp_path_factory):
     """A server's TLS context for 127.0.0.2, which is not spared the proxy, and the file that makes it trusted."""
@@ -168,6 +199,15 @@ def certificate(tmp_path_factory):
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(folder / "own.pem", folder / "key.pem")
     return context, str(folder / "own.pem")
+
+
+def test_a_response_without_a_length_ends_with_the_encrypted_connection(monkeypatch, certificate, caplog):
+    async def main():
+        async with listening(Script(WHOLE["no length"]), "127.0.0.2", certificate[0]) as url:
+            return await post(url, times=2)
+
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", certificate[1])
+    assert (asyncio.run(main()), caplog.text) == ([BODY, BODY], "")
 
 
 def through_a_tunnel(monkeypatch, certificate, host, proxy_tls=None, password="p%40ss"):
@@ -205,9 +245,22 @@ def test_a_proxy_makes_one_tunnel_and_sees_neither_the_key_nor_the_prompt(monkey
     assert (seen.count(b"CONNECT 127.0.0.2:"), b"secret" in seen, b"question" in seen) == (1, False, False)
 
 
-def test_a_certificate_for_another_name_is_refused_behind_a_proxy(monkeypatch, certificate):
+def test_a_certificate_for_another_name_is_refused_behind_a_proxy(monkeypatch, certificate, caplog):
     (error, _), _ = through_a_tunnel(monkeypatch, certificate, "127.0.0.3")
     assert (type(error), "is not trusted" in str(error)) == (FatalError, True)
+    assert "Traceback" not in caplog.text
+
+
+def test_the_certificate_of_a_proxy_is_named_when_it_is_refused_and_can_then_be_trusted(monkeypatch, certificate):
+    async def main():
+        async with listening(Script([sized(BODY)]), "127.0.0.2", certificate[0]) as address:
+            monkeypatch.setenv("http_proxy", str(address.origin()).replace("//", "//me:mistaken@"))
+            refused = await post(URL("http://127.0.0.3/v1"))
+            monkeypatch.setenv("REQUESTS_CA_BUNDLE", certificate[1])
+            return refused + await post(URL("http://127.0.0.3/v1"))
+
+    error, body = asyncio.run(main())
+    assert (str(error).startswith("the certificate of https://127.0.0.2:"), body) == (True, BODY)
 
 
 def test_a_proxy_that_refuses_is_named_without_its_password(monkeypatch, certificate):

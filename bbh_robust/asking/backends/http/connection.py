@@ -48,8 +48,9 @@ class Connection(asyncio.Protocol):
         return awaited
 
     def close(self) -> None:
-        self.is_open = False
-        self.transport.abort()
+        if self.is_open:
+            self.is_open = False
+            self.transport.abort()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)
@@ -60,7 +61,12 @@ class Connection(asyncio.Protocol):
         except (HttpParserError, HttpParserUpgrade) as error:
             self._fail(f"the response is not HTTP ({error})")
 
+    def eof_received(self) -> None:
+        """Left to itself, asyncio would first wait for the server to read the rest of a long request."""
+        asyncio.get_running_loop().call_soon(self.close)  # Not at once: TLS is in the middle of its own ending.
+
     def connection_lost(self, error: Exception | None) -> None:
+        self.is_open = False  # If TLS failed inside a tunnel, there never was a transport to close.
         if self._ends_at_close and error is None:
             self._deliver()
         self._fail(str(error or "the server closed it before its response was whole"))
