@@ -43,6 +43,9 @@ def install(extras: "list[str]") -> None:
         if missing:
             wanted = [requirement for part in missing for requirement in requirements(part)]
             say(f"Installing {', '.join(missing)} into {ENVIRONMENT}. This can take a few minutes, once.\n")
+            for earlier in ENVIRONMENT.glob("installed-*"):
+                if not earlier.name.endswith(recipe()):  # pip is about to undo what it stands for.
+                    earlier.unlink()
             run_pip(wanted)
         for part in missing:
             receipt(part).touch()
@@ -50,8 +53,13 @@ def install(extras: "list[str]") -> None:
 
 def receipt(part: str) -> Path:
     """The file that says that a part was installed whole, from the present recipe."""
-    recipe = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
-    return ENVIRONMENT / f"installed-{part}-{hashlib.sha256(recipe + bytes(ROOT)).hexdigest()[:12]}"
+    return ENVIRONMENT / f"installed-{part}-{recipe()}"
+
+
+def recipe() -> str:
+    """A fingerprint of the requirements, their pins, and where the project is."""
+    files = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
+    return hashlib.sha256(files + bytes(ROOT)).hexdigest()[:12]
 
 
 def requirements(part: str) -> "list[str]":
@@ -97,7 +105,7 @@ def run(name: str, arguments: "list[str]") -> None:
     install(EXTRAS_OF_TOOLS.get(tool, []))
     os.environ["PATH"] = f"{PROGRAMS}{os.pathsep}{os.environ['PATH']}"
     os.environ["BBH_ROBUST_INSTALLER"] = str(Path(__file__).resolve())
-    if not list(PROGRAMS.glob(name)) + list(PROGRAMS.glob(f"{name}.exe")):
+    if not any((PROGRAMS / f"{name}{ending}").is_file() for ending in ("", ".exe")):
         sys.exit(f"Error: no program '{name}' in {PROGRAMS}. Try bbh-robust, pytest or python.")
     command = [str(PROGRAMS / name), *arguments]
     if os.name == "posix":

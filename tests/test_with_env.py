@@ -98,3 +98,14 @@ def test_pytest_gets_everything_and_a_linter_no_torch(clone):
     assert (clone / "hidden/torch").exists()
     assert with_env("python", "-m", "pytest", "--version").returncode == 0
     assert list((clone / "hidden").iterdir()) == []
+
+
+def test_pins_that_were_changed_and_changed_back_are_installed_again(clone):
+    for pins in ("ruff==1", "ruff==2", "ruff==1"):
+        (clone / "constraints.txt").write_text(pins, encoding="utf-8")
+        assert with_env("--install").returncode == 0
+    assert asked_for() == ["-e ."] * 3
+
+
+def test_a_program_that_is_not_there_is_named(clone):
+    assert f"Error: no program '{clone / 'absent'}'" in with_env(str(clone / "absent")).stderr
