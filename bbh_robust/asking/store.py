@@ -61,7 +61,7 @@ class Store:
         except BaseException:
             self._db.close()
             raise
-        self._floor = last or 0 if only_new else 0
+        self._floor = (last or 0) if only_new else 0  # Rows up to this id are hidden.
         self._has_other_writers: bool | None = None  # None until the first write has shown it.
 
     def unanswered(self, keys: Iterable[bytes]) -> list[bytes]:
@@ -70,9 +70,6 @@ class Store:
     def answered_by_another_run(self, key: bytes) -> bool:
         """For a key that had no reply before. Nothing is looked up if the latest write showed that we are alone."""
         return self._has_other_writers is not False and not self.unanswered([key])
-
-    def get(self, key: bytes) -> Reply | None:
-        return next(self.get_each([key]))[1]
 
     def get_each(self, keys: Iterable[bytes]) -> Iterator[tuple[bytes, Reply | None]]:
         return ((key, None if row is None else _reply(row)) for key, row in self._newest(_REPLY, keys))
@@ -107,7 +104,7 @@ class Store:
             self._gave_up = False
 
     def _newest(self, columns: str, keys: Iterable[bytes]) -> Iterator[tuple[bytes, list[Any] | None]]:
-        """Each key with these columns of the reply that is in use for it. Replies are read a few at a time."""
+        """Each key with these columns of the reply that is in use for it, or with None if it has no reply."""
         left = iter(keys)
         while batch := list(islice(left, _KEYS_A_QUERY)):
             wanted = f"key IN ({','.join('?' * len(batch))}) AND id > ? AND NOT retired"

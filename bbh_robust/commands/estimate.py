@@ -74,7 +74,7 @@ def _estimate(plan: Plan, assignment: Assignment, jobs: Sequence[Job], costs: di
 
 def _reply_length(arm: Arm, asker: Asker, job: Job) -> tuple[float, ReplyBasis]:
     """The tokens that a reply is expected to have, and what that figure rests on."""
-    stored = islice(filter(None, map(asker.reply, job.keys)), _STORED_REPLIES_TO_MEASURE)
+    stored = islice(filter(None, asker.replies(job.keys)), _STORED_REPLIES_TO_MEASURE)
     if counts := [reply.completion_tokens for reply in stored if reply.completion_tokens]:
         return sum(counts) / len(counts), "stored"
     visible = _REASONING_TOKENS if arm.reasons else _ANSWER_TOKENS

@@ -1,6 +1,7 @@
-"""The one operation that asks and grades: evaluate these variants on these arms, and give me verdicts.
+"""The one operation that asks and grades: it takes variants and arms, and gives verdicts.
 
-A plain run calls it once, over the whole suite. `explain` and the worst-case search call it in a loop.
+A plain run calls it once, over the whole suite. `--until-decided`, `explain` and the worst-case search call it in a
+loop.
 """
 
 from collections import defaultdict

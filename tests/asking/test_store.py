@@ -20,7 +20,7 @@ def test_a_reply_comes_back_as_it_went_in(text, truncated, tokens_in, tokens_out
     reply = Reply(text, truncated, tokens_in, tokens_out, 0.25, 1.5, sent='{"a": 1}', probabilities=probabilities)
     with closing(Store(None)) as store:
         store.add("model", [(b"key", reply)])
-        assert (store.get(b"key"), store.get(b"other")) == (reply, None)
+        assert list(store.get_each([b"key", b"other"])) == [(b"key", reply), (b"other", None)]
 
 
 def test_asking_again_keeps_the_old_reply(tmp_path):
@@ -28,7 +28,7 @@ def test_asking_again_keeps_the_old_reply(tmp_path):
         with closing(Store(tmp_path / "store", only_new=True)) as store:
             assert store.unanswered([b"key"]) == [b"key"]
             store.add("model", [(b"key", Reply(text))])
-            assert store.get(b"key").text == text
+            assert dict(store.get_each([b"key"]))[b"key"].text == text
     with closing(sqlite3.connect(tmp_path / "store")) as database:
         assert database.execute("SELECT text FROM replies").fetchall() == [("old",), ("new",)]
 
@@ -85,7 +85,7 @@ def test_a_full_disk_is_named_and_destroys_nothing(tmp_path):
         store._db.execute("PRAGMA max_page_count = 4")
         with pytest.raises(StorageError, match="is full"):
             store.add("model", [(b"second", Reply("long" * 10_000))])
-        assert store.get(b"first").text == "kept"
+        assert dict(store.get_each([b"first"]))[b"first"].text == "kept"
 
 
 def test_a_local_reply_that_format_1_stopped_at_its_first_answer_is_asked_again(tmp_path):

@@ -128,7 +128,7 @@ def _refuse_what_cannot_be_asked(spec: RunSpec, arms: Sequence[Arm]) -> None:
 def _pursue(
     inquiries: Sequence[Inquiry], arm: Arm, evaluator: Evaluator, budget: int, advance: Callable[[int], object]
 ) -> None:
-    """Works in rounds, in each of which every open inquiry asks one question."""
+    """Works in rounds. In each, the open inquiries that the budget has room for ask one question apiece."""
     halt = evaluator.engine.halt
     while not halt.cause:
         trials_left = (budget - sum(len(meter.paid) for meter in evaluator.meters.values())) // arm.samples

@@ -2,7 +2,7 @@
 
 from collections.abc import Generator
 
-from bbh_robust.commands.explain.trials import NO_EDITS, Flakiness, Question, Subset, Trial, Trials
+from bbh_robust.commands.explain.trials import NO_EDITS, Flakiness, Probe, Subset, Trial, Trials
 
 _ODDS_TO_SEARCH, _ODDS_TO_BLAME = 5, 30
 _LEADS = (3, 5, 8)  # Noise can lead a search astray. It is then made again, and needs a clearer vote at each step.
@@ -46,7 +46,7 @@ class _Search:
                 return (yield from self.prune(cause - {edit}))
         return cause
 
-    def _flips(self, edits: Subset) -> Question:
+    def _flips(self, edits: Subset) -> Probe:
         if edits in (NO_EDITS, self._every):
             return edits == self._every
         return (yield from self._trials.mostly_wrong(edits, self._lead))

@@ -1,7 +1,7 @@
 """Asks a model about a set of edits as often as it takes to tell their effect from its noise.
 
-Each question is a generator, so that many cases can share a round of calls. It yields a trial, and is sent whether the
-answer was then wrong. A model that has never contradicted itself is believed at its first answer.
+Each probe is a generator, so that many cases can share a round of calls. It yields a trial, is sent whether the answer
+was then wrong, and in the end returns yes or no. A model that has never contradicted itself is believed at once.
 """
 
 from collections import defaultdict
@@ -18,7 +18,7 @@ class Trial(NamedTuple):
     repeat: int = 0  # Above zero, the question is asked afresh.
 
 
-Question = Generator[Trial, bool, bool]
+Probe = Generator[Trial, bool, bool]
 
 NO_EDITS: Subset = frozenset()
 
@@ -48,7 +48,7 @@ class Trials:
         self._votes: dict[Subset, list[bool]] = defaultdict(list)
         self._pairs = count(_FIRST_PAIR)
 
-    def flip_repeats(self, edits: Subset, odds_needed: float) -> Question:
+    def flip_repeats(self, edits: Subset, odds_needed: float) -> Probe:
         """A sequential test, on fresh answers only, of whether the edits make the answer wrong more often."""
         odds = 1.0
         for _ in range(_MOST_PAIRS):
@@ -62,14 +62,14 @@ class Trials:
                 break
         return False
 
-    def mostly_wrong(self, edits: Subset, lead: int) -> Question:
+    def mostly_wrong(self, edits: Subset, lead: int) -> Probe:
         """Asks until wrong answers lead by `lead`, or right ones by one less, since noise seldom mends an answer."""
         votes = self._votes[edits]
         while not votes or (self._flakiness.seen and 1 - lead < _lead(votes) < lead and len(votes) < _MOST_VOTES):
             votes.append((yield from self._ask(edits, _FIRST_VOTE + len(votes) if votes else 0)))
         return _lead(votes) > 0
 
-    def _ask(self, edits: Subset, repeat: int) -> Question:
+    def _ask(self, edits: Subset, repeat: int) -> Probe:
         wrong = yield Trial(edits, repeat)
         if self._first.setdefault(edits, wrong) != wrong:
             self._flakiness.seen = True
