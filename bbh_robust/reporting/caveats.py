@@ -187,30 +187,26 @@ def _excluded(group: Sequence[LostReplies], arms: int) -> _Words:
     return (
         f"The scores leave out {replies}, for errors.",
         f"The scores of {who.names} leave out {replies}, for errors that are not the model's.",
-        "Run the same command to try those again.",
+        "Repeat the run, to ask the failed questions again.",
     )
 
 
 def _few_cases(group: Sequence[FewCases], arms: int) -> _Words:
-    """Where arms differ, it gives the smallest drop that could have been detected in any of them."""
+    """It says what could be missed, since a smaller drop can still be significant in the table beside it."""
     remedy = "Raise --limit, or add cases."
     if coarse := [each for each in group if each.pooled_drop > COARSE_DROP]:
         who, cases = _subject(coarse, arms), counted(max(each.cases for each in coarse), "case")
-        least = min(each.pooled_drop for each in coarse)
-        found = f"could have detected a drop of about {least * 100:.0f} points or more"
-        if least >= 1:
-            found = "could not have detected a drop of any size"
-        elif who.many:
-            found = f"could at best have detected a drop of about {least * 100:.0f} points"
+        missed = _missable(min(each.pooled_drop for each in coarse))
         where = who.names if arms == 1 or len(coarse) < arms else "any arm"
-        return "Too few cases were asked to show a small drop.", f"Too few cases: {cases} {found} in {where}.", remedy
-    who, least = _subject(group, arms), min(each.task_drop for each in group)
-    found = "no drop at all" if least >= 1 else f"only a drop of {least * 100:.0f} points or more"
-    return (
-        "Too few cases were asked to judge single tasks.",
-        f"Too few cases a task: within one, this run could have detected {found} in {who.names}.",
-        remedy,
-    )
+        problem = f"Too few cases: {cases} could miss {missed} in {where}."
+        return "Too few cases were asked to show a small drop.", problem, remedy
+    who, missed = _subject(group, arms), _missable(min(each.task_drop for each in group))
+    problem = f"Too few cases to judge single tasks: each could hide {missed} in {who.names}."
+    return "Too few cases were asked to judge single tasks.", problem, remedy
+
+
+def _missable(detectable: float) -> str:
+    return "a drop of any size" if detectable >= 1 else f"a drop of up to {detectable * 100:.0f} points"
 
 
 def _guesswork(group: Sequence[_Misread], arms: int) -> _Words:

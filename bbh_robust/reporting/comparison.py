@@ -79,7 +79,10 @@ def _ranking(figures: RankingFigures) -> Comparison:
     if not ranking.same_cases:
         notes.append("No case is common to all. Each difference is on the cases that its two sides share.")
     elif (shared := max(standing.n for standing in ranking.standings)) < figures.most_cases:
-        notes.append(f"The runs differ in their cases: they are compared on the {shared:,} that they share.")
+        if any(row.excluded for row in figures.results):  # The runs may well have asked the same cases.
+            notes.append(f"Some cases lack a score for some arm: as written, the standings use the other {shared:,}.")
+        else:
+            notes.append(f"The runs differ in their cases: they are compared on the {shared:,} that they share.")
     about_data = data_notices(list(figures.infos.values()))
     return Comparison(
         {label: info.signature for label, info in figures.infos.items()},

@@ -66,6 +66,8 @@ def answer_change(before: str | None, after: str | None) -> str:
 def finding_source(finding: Finding) -> str:
     test_type = TestType(finding.perturbation, finding.rate).label(sweep=True)
     edits = f"; {len(finding.blamed)} of {counted(finding.edit_count, 'edit')} to blame" if finding.narrowed else ""
+    if finding.narrowed and finding.edit_count == 1:
+        edits = "; its only edit"
     return f"{finding.model}, {finding.task} {finding.index}, {test_type}{edits}"
 
 

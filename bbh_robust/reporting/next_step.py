@@ -20,7 +20,7 @@ def after_run(summary: Summary) -> Step:
     perturbed = [row for row in summary.pooled() if row.perturbed and row.pairs]
     asked_here = not any(arm.elsewhere for arm in summary.info.spec.arms)
     if summary.info.partial:
-        return Step("Finish the run. Its command goes on, and pays for no reply twice.")
+        return Step("Finish the run: repeat its command, which reuses any stored replies.")
     if faults := [caveat for caveat in summary.caveats if caveat.kind not in _NO_FAULT_OF_THE_RUN]:
         return Step(faults[0].remedy)
     if asked_here and any(row.rate_reached for row in drops):

@@ -49,7 +49,7 @@ def test_single_tasks_at_chance_are_named():
     assert "at chance on snarks" in found["at_chance"]
 
 
-@pytest.mark.parametrize(("cases", "says"), [(4, "a drop of any size"), (40, "could have detected a drop of about")])
+@pytest.mark.parametrize(("cases", "says"), [(4, "a drop of any size"), (40, "could miss a drop of up to")])
 def test_a_small_run_says_what_it_could_have_detected(cases, says):
     assert says in warnings(marks("1" * cases) + marks("1" * cases, "add_typo"))["few_cases"]
 

@@ -196,6 +196,27 @@ def test_the_next_step_follows_from_the_result(perturbed, changes, step):
     assert text.count(step.removeprefix("Next: ")) == text.count(step) == 1
 
 
+def test_a_stopped_run_is_not_promised_that_its_replies_were_stored():
+    text = words(brief(summarize(run_info(partial="The replies of m are not stored."), marks("10"))))
+    assert "Next: Finish the run: repeat its command, which reuses any stored replies." in text
+
+
+def test_the_warning_on_few_cases_does_not_deny_a_smaller_drop_that_is_significant():
+    verdicts = []
+    for task in "abcdefgh":
+        verdicts += marks("1" * 30, task=task) + marks("0" * 11 + "1" * 19, "add_typo", task=task)
+    text = words(brief(summarize(run_info(), verdicts)))
+    assert "63.3*" in text
+    assert re.search(r"single tasks: each could hide a drop of up to \d+ points in m\.", text)
+
+
+def test_errors_are_not_taken_for_runs_on_different_cases():
+    runs = [("whole", run_info(), marks("1010")), ("faulty", run_info(), marks("101x", model="n"))]
+    assert compare(runs).notices == (
+        "Some cases lack a score for some arm: as written, the standings use the other 3.",
+    )
+
+
 @given(st.lists(st.text("ab-/ 模", min_size=1, max_size=60), min_size=1, max_size=5, unique=True))
 def test_shortened_names_stay_distinct(names):
     assert len(set(map(shortener(tuple(names), 24), names))) == len(names)

@@ -59,6 +59,13 @@ def test_a_search_finds_names_case_numbers_and_text(page):
     assert {text: search(page, text) for text in found} == found
 
 
+def test_the_search_that_the_box_suggests_finds_a_case(show):
+    verdicts = [each._replace(index=each.index + 40) for each in marks("10") + marks("01", "add_typo")]
+    page = show(page_of(verdicts))
+    example = page.get_attribute("[name=search]", "placeholder").partition("“")[2].rstrip("”")
+    assert search(page, example) == "2 answers to 1 case."
+
+
 def test_each_draw_has_a_label_of_its_own(show):
     page = show(shaped("variants"))
     search(page, "navigate 7 add_typo")

@@ -14,6 +14,8 @@ function setUpCases() {
   names.hasDraws = answers.some(({ variant }) => variant > 0);
   const known = { model: names.models, test: names.tests, task: names.tasks, outcome: names.outcomes.map(({ key }) => key) };
   const list = byId("list");
+  // A run may have only a sample of each task, so the example is a case that it has.
+  if (answers.length) byId("cases").querySelector("[name=search]").placeholder += `, or “${answers[0].task} ${answers[0].index}”`;
   let matches = [];
   let cells = null; // The heat map's cells, by the names of each.
 
