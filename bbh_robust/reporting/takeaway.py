@@ -86,7 +86,7 @@ def _a_weakness(explanation: Explanation, found: Sequence[Suspect]) -> tuple[str
     return (
         f"Fix first: {edits} {what} break the answers of {listed(models, _MOST_NAMED)}.",
         f"{subject} to blame in {evidence.cases_blamed:,} of the {counted(evidence.cases, 'flipped case')} that had "
-        f"one (95% interval {share_span(evidence.interval)}). Chance alone would give about "
+        f"such an edit (95% interval {share_span(evidence.interval)}). Chance alone would give about "
         f"{number(evidence.by_chance)}.",
         "Try a --preprocess that undoes such edits, or train on examples that have them. To test the fix, "
         "run it on explain.jsonl as a --dataset.",

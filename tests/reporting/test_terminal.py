@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -131,6 +132,13 @@ def test_an_explanation_shows_only_what_was_explained():
     assert "starting 1 of 4 1% to 78%" in words(text)
     assert "\x1b" not in render_explanation(explanation(MARKUP), color=False, width=80)
     assert "nothing to explain" in words(render_explanation(Explanation((), (), (), 0), color=False, width=80))
+
+
+def test_a_case_with_one_edit_does_not_count_its_edits():
+    found = explanation()
+    assert "1 of 7 edits to blame" in render_explanation(found, color=False, width=80)
+    alone = replace(found, findings=(replace(found.findings[0], edit_count=1),))
+    assert "; its only edit" in render_explanation(alone, color=False, width=80)
 
 
 def test_a_failed_assertion_shows_checks_cells_and_examples():
