@@ -213,3 +213,13 @@ def test_calls_that_fail_leave_it_incomplete_and_say_why(server, options):
     report = bbh_robust.run(model="tiny", api_base=server.url, **options)
     server.script = lambda call: failure(400, "not today")
     assert "not today" in bbh_robust.explain(report, limit=2, quiet=True).partial
+
+
+def test_a_case_is_looked_into_twice_only_when_every_other_has_had_its_turn(options):
+    def only_as_written(prompt):
+        return "Answer: Yes" if re.search(re.escape(QUESTION).replace(r"\{\}", r"\d+"), prompt) else "Answer: No"
+
+    report = bbh_robust.run(model=only_as_written, limit=4, **options | {"perturb": ["typo", "add_ocr_typo"]})
+    findings = bbh_robust.explain(report, model=only_as_written, quiet=True).findings
+    assert (len({each.index for each in findings[:4]}), len(findings)) == (4, 8)
+    assert len({each.perturbation for each in findings[:2]}) == 2

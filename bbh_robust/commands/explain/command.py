@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice, zip_longest
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 from bbh_robust.analysis.blame import Traced, weigh
@@ -18,7 +18,7 @@ from bbh_robust.core.errors import UsageError
 from bbh_robust.core.folders import claim_folder
 from bbh_robust.core.progress import warn
 from bbh_robust.core.provenance import Explanation, Finding
-from bbh_robust.core.records import ORIGINAL, REPEAT, Framing
+from bbh_robust.core.records import ORIGINAL, REPEAT, Exchange, Framing
 from bbh_robust.grading.exact import with_target
 from bbh_robust.grading.voting import majority, variant_key
 from bbh_robust.reporting.page.links import case_link
@@ -34,13 +34,15 @@ DEFAULT_LIMIT = 20
 DEFAULT_BUDGET = 1500
 _CALLS_A_CASE, _CALLS_A_FLAKY_CASE = 12, 40
 
+_Flip = tuple[int, str | None]  # A variant's line in the run, and the answer to its original.
+
 
 def explain(run: Run, settings: Settings, budget: int, export: Path | None) -> Explanation:
     """`budget` counts only new calls, so the same command goes on where it stopped."""
     if budget < 1:
         raise UsageError(f"--budget must be at least 1, not {budget}.")
-    flips = _flips(run)
-    inquiries = list(islice(_inquiries(run, flips), settings.limit or DEFAULT_LIMIT))
+    cells = _flips_by_cell(run)
+    inquiries = list(islice(_inquiries(run, cells), settings.limit or DEFAULT_LIMIT))
     spec = amend_grading(amend_arms(run.spec, settings), settings.replace(expected="gold"))
     arms = [arm for arm in spec.arms if any(inquiry.model == arm.label for inquiry in inquiries)]
     _refuse_what_cannot_be_asked(spec, arms)
@@ -53,7 +55,7 @@ def explain(run: Run, settings: Settings, budget: int, export: Path | None) -> E
                 for arm in arms:
                     own = [inquiry for inquiry in inquiries if inquiry.model == arm.label]
                     _pursue(own, arm, evaluator, budget, advance)
-        explanation = _explanation(inquiries, len(flips), halt)
+        explanation = _explanation(inquiries, sum(map(len, cells)), halt)
         if halt.cause is Cause.FAULT and not any(finding.calls for finding in explanation.findings):
             raise UsageError(halt.reason)
         report = publish(run, _to_keep(run.folder, explanation) if halt.cause else explanation)
@@ -77,11 +79,8 @@ def _to_keep(folder: Path, stopped: Explanation) -> Explanation:
     return stopped
 
 
-def _flips(run: Run) -> list[tuple[int, str | None]]:
-    """For each variant that went from right to wrong: its line in the run, and the answer to its original.
-
-    They are dealt from all arms, test types and tasks in turn, so that the first few are a fair sample.
-    """
+def _flips_by_cell(run: Run) -> list[list[_Flip]]:
+    """The variants that went from right to wrong, for each arm, test type and task. The cells are in a mixed order."""
     lines = {variant_key(verdict): line for line, verdict in enumerate(run.scored.verdicts)}
     voted = run.voted()
     right = {each.case_id: each.parsed_answer for each in voted if each.perturbation == ORIGINAL and each.correct}
@@ -89,20 +88,39 @@ def _flips(run: Run) -> list[tuple[int, str | None]]:
     for each in voted:
         if each.correct is False and each.perturbation != REPEAT and each.case_id in right:
             cells[each.model, each.perturbation, each.task].append((lines[variant_key(each)], right[each.case_id]))
-    mixed = sorted(cells, key=lambda cell: zlib.crc32(ascii(cell).encode()))
-    return [flip for turn in zip_longest(*(cells[cell] for cell in mixed)) for flip in turn if flip]
+    return [cells[cell] for cell in sorted(cells, key=lambda cell: zlib.crc32(ascii(cell).encode()))]
 
 
-def _inquiries(run: Run, flips: Iterable[tuple[int, str | None]]) -> Iterator[Inquiry]:
-    """A flip that came from a change of the prompt, or from a follow-up, has no edits to blame, and is passed over."""
+def _inquiries(run: Run, cells: Iterable[Iterable[_Flip]]) -> Iterator[Inquiry]:
+    """Flips are dealt from all cells in turn, so that the first few are a fair sample.
+
+    A case counts only once as evidence, so its further flips wait until every other case has had its turn.
+    """
+    dealt: set[tuple[str, int]] = set()
+    waiting: list[tuple[Exchange, str | None]] = []
+
+    def of_new_cases(cell: Iterable[_Flip]) -> Iterator[tuple[Exchange, str | None]]:
+        for line, answer_before in cell:
+            if _has_edits_to_blame(flipped := run.scored[line]):
+                if (case := (flipped.variant.case.task, flipped.variant.case.index)) in dealt:
+                    waiting.append((flipped, answer_before))
+                else:
+                    dealt.add(case)
+                    yield flipped, answer_before
+
     by_arm: dict[str, Flakiness] = defaultdict(Flakiness)
-    for line, answer_before in flips:
-        flipped = run.scored[line]
-        if flipped.variant.edits and flipped.variant.framing == Framing() and flipped.variant.follow_up is None:
-            if not flipped.variant.target and answer_before:
-                task = run.manifest.tasks[flipped.variant.case.task]
-                flipped = flipped._replace(variant=with_target(flipped.variant, answer_before, task))
-            yield Inquiry(flipped, answer_before, by_arm[flipped.model])
+    in_turn = (flip for turn in zip_longest(*map(of_new_cases, cells)) for flip in turn if flip)
+    for flipped, answer_before in chain(in_turn, waiting):
+        if not flipped.variant.target and answer_before:
+            task = run.manifest.tasks[flipped.variant.case.task]
+            flipped = flipped._replace(variant=with_target(flipped.variant, answer_before, task))
+        yield Inquiry(flipped, answer_before, by_arm[flipped.model])
+
+
+def _has_edits_to_blame(flipped: Exchange) -> bool:
+    """A flip that came from a change of the prompt, or from a follow-up, has none."""
+    variant = flipped.variant
+    return bool(variant.edits) and variant.framing == Framing() and variant.follow_up is None
 
 
 def _refuse_what_cannot_be_asked(spec: RunSpec, arms: Sequence[Arm]) -> None:
