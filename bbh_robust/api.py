@@ -104,7 +104,7 @@ def report(*runs: RunLike, export: FileOrFiles | None = None, **options: Unpack[
 def compare(
     *runs: RunLike, out: str | Path | None = None, reference: str | None = None, export: FileOrFiles | None = None
 ) -> Comparison:
-    """Rank the models of several runs by sensitivity. With `out`, the comparison is written there too.
+    """Rank the models of several runs on messy input. With `out`, the comparison is written there too.
 
     `export` names files for a paper, as `Comparison.export` takes them.
     """

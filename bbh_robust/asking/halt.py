@@ -42,8 +42,9 @@ class Halt:
             return None
         if self.unstored:
             return (
-                f"{self.reason.rstrip('.')}. The replies of {', '.join(self.unstored)} are not stored, so the next run "
-                "asks for them again. To store a function's replies, give it a label in a config, or a Model's name."
+                f"{self.reason.rstrip('.')}. The replies of {' and '.join(self.unstored)} are not stored, so the next "
+                "run asks for them again. To store a function's replies, give it a label in a config, or a Model's "
+                "name."
             )
         return f"{self.reason.rstrip('.')}. {self._command} goes on from here."
 

@@ -18,7 +18,7 @@ def command(
     export: Export = None,
     verbose: Verbose = False,
 ) -> None:
-    """Rank the models or prompts of several runs by sensitivity.
+    """Rank the models or prompts of several runs on messy input.
 
     \b
     bbh-robust compare reports/old reports/new --out reports/old-vs-new
