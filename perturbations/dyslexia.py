@@ -28,7 +28,7 @@ _SHORTEST_STEM = 4
 
 
 class Dyslexia(Swaps):
-    """Swaps the words of its lexicon. At the readable level it keeps the real words of that, and misspells by rule."""
+    """Swaps the words of its lexicon. At the readable level it swaps in only real words, and misspells by rule."""
 
     def __call__(self, passage: Passage, rng: Random) -> Iterator[Edit]:
         if passage.level != "readable":
@@ -99,7 +99,7 @@ def _rules() -> dict[str, list[tuple[re.Pattern[str], list[str]]]]:
 
 def _without_ending(passage: Passage, word: Word) -> Edit | None:
     text, marking = word.text, passage.marking
-    if text in SMALL_WORDS or text.endswith("ss") or not passage.marking.language.knows(text):
+    if text in SMALL_WORDS or text.endswith("ss") or not marking.language.knows(text):
         return None
     i = marking.touching(word.start, word.start)[-1]
     before = marking.lowered[i - 1] if i and marking.gaps[i] == " " else ""

@@ -98,7 +98,7 @@ class Passage:
 
     @cached_property
     def words_with_jargon(self) -> list[Word]:
-        """Those, and the unprotected words that no dictionary knows, which only a lexicon that lists them may edit."""
+        """`words`, and the unprotected words that no dictionary knows. Only a lexicon that lists one may edit it."""
         return self._editable(repeat(True))
 
     def _editable(self, wanted: Iterable[int]) -> list[Word]:

@@ -42,7 +42,7 @@ def rivals_of(new: str, old: str, language: Language) -> tuple[str, ...] | None:
 
 
 class _Slippable(dict[str, bool]):
-    """Whether a reader could restore a protected word. A dict, so that a text is looked up with no call a word."""
+    """Whether a reader could restore a protected word. A dict, which spares a call for each word of a text."""
 
     def __init__(self, language: Language) -> None:
         self._language = language

@@ -16,8 +16,6 @@ from bbh_robust.core.provenance import Blame, Evidence, Explanation, Finding
 from perturbations import Edit
 from perturbations.words import SMALL_WORDS
 
-CONTENT_WORDS, SMALL = "content words", "small words"
-
 Subject = Callable[[str, Edit], str]  # What an edit of this text is an edit of, or "" if it is not counted.
 
 
@@ -63,7 +61,7 @@ def word_class(text: str, edit: Edit) -> str:
     edited = word(text, edit)
     if not edited.isalpha():
         return ""
-    return SMALL if edited in SMALL_WORDS else CONTENT_WORDS
+    return "small words" if edited in SMALL_WORDS else "content words"
 
 
 def outcomes(findings: Iterable[Finding]) -> Outcomes:

@@ -8,7 +8,7 @@ from bbh_robust.analysis import anytime, stats
 from bbh_robust.analysis.arms import ArmFigures, arm_figures
 from bbh_robust.analysis.common_ground import RunDifferences, common_ground, mismatches
 from bbh_robust.analysis.concerns import Concern, concerns
-from bbh_robust.analysis.figures import model_order, usage_by_model
+from bbh_robust.analysis.figures import models_as_named, usage_by_model
 from bbh_robust.analysis.outcomes import Sheet, accuracies, sheets_by_model
 from bbh_robust.analysis.ranking import Ranking, rank
 from bbh_robust.analysis.result import Result
@@ -69,7 +69,7 @@ def compare_runs(runs: Sequence[LabelledRun], reference: str | None = None) -> R
         return _compare_runs(runs, reference)
 
 
-def _compare_runs(runs: Sequence[LabelledRun], reference: str | None = None) -> RankingFigures | GapFigures | None:
+def _compare_runs(runs: Sequence[LabelledRun], reference: str | None) -> RankingFigures | GapFigures | None:
     run_labels = _distinct([label for label, _, _ in runs])
     runs = [(label, info, verdicts) for label, (_, info, verdicts) in zip(run_labels, runs, strict=True)]
     if sum(len({verdict.model for verdict in verdicts}) for _, _, verdicts in runs) < 2:
@@ -128,7 +128,7 @@ def _named_entries(infos: Mapping[str, RunInfo], by_run: Sequence[Mapping[str, S
     entries = []
     for (run, info), sheets in zip(infos.items(), by_run, strict=True):
         arms = {arm.label: arm for arm in info.spec.arms}
-        for label in filter(sheets.__contains__, model_order(info, sheets)):
+        for label in filter(sheets.__contains__, models_as_named(info, sheets)):
             arm = arms.get(label) or arms_from_elsewhere([label], info.spec.prompt, 1)[0]
             entries.append(_Entry(arm, run, sheets[label], usage_by_model(info).get(label)))
     names = names_across_runs([entry.arm for entry in entries], [entry.run for entry in entries])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from bbh_robust.analysis import stats
 
-# The pooled drops are what people act on, and a few dozen times fewer than the cells, so they get most of the 5%.
+# The pooled drops are what people act on, so they get most of the 5%, and the single tasks share the rest.
 POOLED_SHARE = 0.9
 
 

@@ -68,7 +68,7 @@ def measure(info: RunInfo, verdicts: Sequence[Verdict], gate: Gate | None = None
 def _measure(info: RunInfo, verdicts: Sequence[Verdict], gate: Gate | None) -> Figures:
     sheets = sheets_by_model(verdicts)
     labels = labelled_test_types(info, sheets.values())
-    models = model_order(info, sheets)
+    models = models_as_named(info, sheets)
     every_model = {model: sheets.get(model, {}) for model in models}
     tables = result_tables(info, every_model, labels)
     results = tuple(row for rows in tables.values() for row in rows)
@@ -98,7 +98,7 @@ def usage_by_model(info: RunInfo) -> dict[str, Usage]:
     return {usage.model: usage for usage in info.usage if usage.role == "model"}
 
 
-def model_order(info: RunInfo, answered: Mapping[str, object]) -> list[str]:
+def models_as_named(info: RunInfo, answered: Mapping[str, object]) -> list[str]:
     """The models in the order that the user named them. A model that never answered is still listed."""
     named = usage_by_model(info)
     return list(dict.fromkeys([*named, *(m for m in info.signature.decoding if m in answered), *sorted(answered)]))

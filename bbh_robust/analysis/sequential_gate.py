@@ -50,7 +50,8 @@ def check_states(
 ) -> list[CheckState]:
     """`checks` are those of an ordinary gate. To pass, a fall from the baseline must be within `margin`."""
     limits = sum(check.kind != "baseline" for check in checks)
-    sharing = limits if limits == len(checks) else 2 * limits  # A baseline's checks take half of the error.
+    # Into how many parts the error is split. A baseline's checks, if there are any, take half of it.
+    sharing = limits if limits == len(checks) else 2 * limits
     found = []
     for check in checks:
         if check.sample is None:

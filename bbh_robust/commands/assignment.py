@@ -81,7 +81,7 @@ class Assignment:
             if reply:
                 self.job.meter.count(key, reply)
                 yield Exchange(self.arm.label, variant, reply, sample, first_reply)
-            else:  # Unless the run stopped before it was asked, there is only one way for a reply to be missing.
+            else:  # Either the run has stopped, and its own cause stands, or the store has lost the reply.
                 halt.set(Cause.FAULT, "Another run, with --no-cache, retired some of the stored replies.")
 
     def _first_turn(self, position: int) -> Request:

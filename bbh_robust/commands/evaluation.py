@@ -51,7 +51,8 @@ class Evaluator:
         self.on_call: Callable[[], object] = lambda: None  # Advances the bar of a loop that shows its own progress.
         judge = None if any(scorer.name == "judge" for scorer in ready) else spec.grading.judge
         self.notices: list[str] = []  # What reports should say about the models' options.
-        self._judge, self._judge_meter = self._open_judge(judge) if judge else None, Meter()
+        self._judge = self._open_judge(judge) if judge else None
+        self._judge_meter = Meter()
         self._grader = Grader(spec.grading, tasks, self._ask_judge if judge else None, ready, engine.halt.skippable)
         deciding, *others = self._grader.metric_labels
         self.spec = spec.replace(grading=spec.grading.replace(deciding_label=deciding, other_labels=tuple(others)))

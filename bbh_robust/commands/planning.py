@@ -102,10 +102,12 @@ def _with_inapplicable(arms: Iterable[Arm], suite: Suite) -> Iterator[Arm]:
 
 
 def with_dataset(spec: RunSpec, dataset: Dataset) -> RunSpec:
+    """The spec, with what the loaded cases settle. It refuses targets that the deciding metric cannot match."""
     kinds = {} if dataset.name in BENCHMARKS else {name: task.kind.value for name, task in dataset.tasks.items()}
     if spec.grading.metric[:1] in (("exact",), ("string",)):  # Other metrics can make sense of a long target.
-        for task in (task for task in dataset.tasks if task in dataset.long_answers):
-            raise UsageError(dataset.long_answers[task])
+        for task in dataset.tasks:
+            if task in dataset.long_answers:
+                raise UsageError(dataset.long_answers[task])
     spec = spec.with_questions(
         benchmark=dataset.name,
         revision=dataset.revision,

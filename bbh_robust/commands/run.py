@@ -36,7 +36,7 @@ def run(settings: Settings, halt: Halt) -> Report:
 
 
 def _ask_and_grade(settings: Settings, folder: Path, baseline: Baseline | None, halt: Halt) -> Run:
-    """Ask and grade in a function of its own, so that the suite is freed before the reports are built."""
+    """This is a function of its own so that the suite is freed before the reports are built."""
     _check_keys(settings)
     plan = plan_run(settings)
     check_stopping(plan)

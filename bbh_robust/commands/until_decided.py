@@ -58,7 +58,7 @@ class UntilDecided:
         self._waiting = asking_order(self._cases_of_use(), plan.spec.questions.seed)[::-1]  # The next case is last.
         self._cases_asked = 0
         self._verdicts: list[Verdict] = []
-        self.evenly_asked: int | None = None  # As in RunInfo.
+        self.evenly_asked: int | None = None  # For RunInfo, which explains it.
 
     def graded(self, evaluate: Callable[[Round], Iterator[Graded]]) -> Iterator[Graded]:
         """Each reply with its verdict, round by round. `evaluate` asks and grades one round."""

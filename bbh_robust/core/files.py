@@ -39,6 +39,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def draft_for(path: Path) -> Path:
+    """A name for the draft of one file. A whole folder has `folders.draft_of`."""
     return path.with_name(f".{path.name}.{os.urandom(6).hex()}.tmp")  # Two runs may write one file at once.
 
 

@@ -71,7 +71,7 @@ def json_records(
     with _opened(path) as file:
         lines = _filled_lines(file, path, encoding)
         try:
-            for number, line in lines:
+            for number, line in lines:  # Only the first, which yields nothing unless all of it can be read.
                 yield from list(_values(line, decoder, path, number))
                 break
         except _MalformedError:  # The first line is no value by itself, so values span lines.

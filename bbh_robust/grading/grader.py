@@ -23,7 +23,7 @@ from bbh_robust.settings.options import GradingOptions
 _BATCH = 512  # Enough to keep a judge's connections busy, and little to hold in memory.
 ONLY_THINKING = "the reply holds nothing but thinking, which may have come as reasoning_content"
 _NO_ORIGINAL = "there is no reply to the original question to compare with"
-_NEVER_SKIPPED = ("exact", "string", "judge")  # Two are quick, and the judge is stopped as any model is.
+_NEVER_SKIPPED = ("exact", "string", "judge")  # The first two are quick, and the judge is stopped as any model is.
 _SKIPPED = Fault(Failure.HARNESS_ERROR, "not graded, since the run was interrupted")
 
 Skippable = Callable[[Callable[[], None]], None]

@@ -32,7 +32,7 @@ def _replay(name: str, settings: tuple[str, ...], way_out: str, lines: Lines) ->
         outcomes[hash((*attempt, verdict.expected))] = fault if passed is None else passed
         if verdict.correct is not None and name == next(iter(verdict.metrics)):
             passed = outcomes[hash((*attempt, exchange.variant.target))] = verdict.correct
-        # The function's word on each of several accepted answers was not kept, and only that on all of them counts.
+        # Of several accepted answers, only the verdict on all of them together was kept. It stands for each.
         for answer in (exchange.variant.target, *accepted) if (accepted := exchange.variant.case.accepted) else ():
             outcomes.setdefault(hash((*attempt, answer)), fault if passed is None else passed)
 

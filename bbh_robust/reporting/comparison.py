@@ -45,7 +45,11 @@ class Comparison(ArmFigures):
 
     @property
     def agreement(self) -> bool:
-        """Answers are compared with their targets if there are any, whatever each run expected."""
+        """Whether a perturbed row's `pass_rate` is how often the model kept its own answer to the original.
+
+        A comparison holds answers against their targets, whatever each run expected. So only a lack of targets leaves
+        it with agreement.
+        """
         return self.lacks_targets
 
     def export(self, *files: str | Path) -> None:

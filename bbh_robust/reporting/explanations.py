@@ -8,12 +8,11 @@ from bbh_robust.core.provenance import Blame, Explanation, Finding
 from bbh_robust.core.records import TestType
 from bbh_robust.reporting.table import Marked, Table, tabulate
 from bbh_robust.reporting.takeaway import share_span, suspects
-from bbh_robust.reporting.takeaway import takeaway as takeaway  # The page's template finds it here.
 from bbh_robust.reporting.wording import clipped, counted, listed, number
 
 _MOST_BLAMED = 10
 _LONGEST_QUOTE = 60
-_CONTEXT = 1_000
+_CONTEXT = 1_000  # Characters kept at each end of a long text.
 
 DEFINITIONS = (
     "A flip is a case that was right as written and wrong once it was edited. Edits are to blame if they flip it by "

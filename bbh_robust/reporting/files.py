@@ -46,7 +46,8 @@ def write_reports(
 
 
 def write_comparison(folder: Path, comparison: Comparison) -> None:
-    content = {name: value for name, value in vars(comparison).items() if name != "caveats"}  # It has the warnings.
+    # The caveats would only repeat `warnings`.
+    content = {name: value for name, value in vars(comparison).items() if name != "caveats"}
     write_text(folder / "comparison.json", _json(content, comparison.arms))
     write_text(folder / "comparison.md", comparison_markdown(comparison))
     write_text(folder / "comparison.html", render_comparison_html(comparison))

@@ -8,7 +8,7 @@ from bbh_robust.reporting.decision import stopping_notices
 from bbh_robust.reporting.wording import counted, listed
 from bbh_robust.runs.info import RunInfo
 
-# The first sentence, or as much of it as comes before a colon, if that is four words or more.
+# What comes before a colon in the first sentence, if that is four words or more. Otherwise the whole sentence.
 _GIST = re.compile(r"(?:[^\s:.]\S*(?<![.:]) +){3,}?\S+(?=: )|.*?(?=\. |\.?$)", re.DOTALL)
 
 

@@ -29,6 +29,8 @@ _MOST_GATE_LINES = 3
 
 
 class _Extra(Flag):
+    """What is added if there is room. They are tried in this order, so the most useful come first."""
+
     GATE_CAUSE = auto()
     WHOLE_FINDING = auto()
     FOUR_TEST_TYPES = auto()

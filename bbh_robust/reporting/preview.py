@@ -87,7 +87,7 @@ def _wrapped(sign: str, text: str, width: int) -> Iterable[str]:
 def render_coverage(coverage: Sequence[Coverage]) -> str:
     by_test_type = defaultdict(list)
     for entry in coverage:
-        by_test_type[f"{entry.perturbation} at {entry.rate:g}" if entry.rate else entry.perturbation].append(entry)
+        by_test_type[_name(TestType(entry.perturbation, entry.rate))].append(entry)
     lines = [f"{name}: {_reach(entries)}" for name, entries in by_test_type.items()]
     missed = {name: own_content_reach(entries).instruction_only_tasks for name, entries in by_test_type.items()}
     return printable("\n".join(lines + instruction_only(missed)))

@@ -183,7 +183,7 @@ def reach(summary: Summary) -> list[Table]:
 
 
 def _perturbed_rows(summary: Summary) -> list[Result]:
-    """Every model is asked the same questions, so the first model's rows serve for all."""
+    """The first arm's rows, which stand for those of all arms."""
     return [row for row in summary.pooled(summary.models[0]) if row.perturbed] if summary.models else []
 
 

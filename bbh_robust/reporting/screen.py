@@ -36,7 +36,7 @@ _WORDS = re.compile(r"@?[^\s_/@-]*[_/-]?\s*")  # A header may break after a sepa
 
 class _Squeeze(NamedTuple):
     longest_name: int | None
-    longest_header: int
+    longest_header: int  # Of a line of a header. With 0, long words are hyphenated too.
     gap: int
 
 

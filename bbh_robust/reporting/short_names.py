@@ -9,9 +9,8 @@ from rich.cells import cell_len
 
 _GAP = "..."
 _SEPARATORS = " +/:_-"
-_PIECES = re.compile(
-    r"[^ +/:_-]{1,12}[ +/:_-]*|[ +/:_-]+"
-)  # A word, or a part of a very long one, and what follows it.
+# A word, or a part of a very long one, with the separators that follow it.
+_PIECES = re.compile(r"[^ +/:_-]{1,12}[ +/:_-]*|[ +/:_-]+")
 
 
 @lru_cache(maxsize=16)

@@ -50,12 +50,9 @@ def best(places: Sequence[Place], *, steadiest: bool = False) -> tuple[str, str]
     others = listed([f"{percent(rates[place.model])} for {place.model}" for place in ranked[1:]])
     if len(ranked) > _MOST_NAMED:
         others = f"{percent(rates[ranked[-1].model])} for the last of the {len(ranked)} arms"
-    subject, verb = (
-        "It" if len(first) == 1 else leader.model,
-        "keeps its answer in" if steadiest and messy else "passes",
-    )
-    if steadiest and not messy:
-        verb = "answers"
+    subject, verb = "It" if len(first) == 1 else leader.model, "passes"
+    if steadiest:
+        verb = "keeps its answer in" if messy else "answers"
     evidence = f"{subject} {verb} {percent(rates[leader.model])} of {counted(cases, 'case')}, against {others}"
     return f"{claim}{caveat}.", Detail(f"{evidence}. Its lead over the next is {_lead(runner_up)}.")
 

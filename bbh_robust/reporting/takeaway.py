@@ -14,7 +14,7 @@ _FEWEST_CASES = 2  # One case shows nothing about any other.
 
 
 class Suspect(NamedTuple):
-    """A word, a kind of edit or a class of word that was to blame more often than chance would often give."""
+    """A word, a kind of edit or a class of word that was to blame more often than is likely by chance."""
 
     name: str  # Such as: the word "farmer"
     subject: str

@@ -14,6 +14,7 @@ from bbh_robust.reporting.page import links
 from bbh_robust.reporting.screen import BOLD, FAINT, GREEN, RED, YELLOW, Screen, spaced, stacked
 from bbh_robust.reporting.signature import signature_line
 from bbh_robust.reporting.summary import Summary
+from bbh_robust.reporting.takeaway import takeaway
 
 _MOST_GATE_FAILURES = 12
 _MOST_FINDINGS = 5
@@ -77,7 +78,7 @@ def render_explanation(
 ) -> str:
     """With `folder`, each case that is shown has its address on the page."""
     screen = Screen(color, width, encoding)
-    claim, *rest = explanations.takeaway(explanation)
+    claim, *rest = takeaway(explanation)
     opening = stacked(screen.paragraph(claim, BOLD), *map(screen.paragraph, rest))
     if not explanation.findings:
         return opening

@@ -47,7 +47,7 @@ def with_spec(content: dict[str, Any]) -> dict[str, Any]:
 
 
 def settings_fields(spec: RunSpec, shard: str | None) -> dict[str, Any]:
-    """A spec as options. run.json keeps these two fields for users' programs."""
+    """A spec as the fields `settings` and `functions`, which run.json keeps for users' programs."""
     options: dict[str, Any] = {"shard": shard, "reference": spec.reference}
     for part in (spec.questions, spec.grading, spec.gate):
         options |= part.model_dump(mode="json", exclude_unset=True, include=set(Settings.model_fields))

@@ -26,7 +26,7 @@ MANIFEST = "run.json"
 class Manifest:
     info: RunInfo
     tasks: Mapping[str, Task]  # Read back without their protection, which has done its work.
-    lines: int | None  # How many cases.jsonl has. The first release did not record it.
+    lines: int | None  # The number of lines in cases.jsonl. The first release did not record it.
     shard: str | None = None
 
 
@@ -47,12 +47,10 @@ def read_manifest(folder: Path) -> Manifest:
     with stored_fields(folder / MANIFEST) as content:
         if "spec" not in content:
             content = with_spec(content)
-        TypeAdapter(list[str]).validate_python(content["functions"])
+        TypeAdapter(list[str]).validate_python(content["functions"])  # Only to find damage.
         tasks = {fields["name"]: _task(fields) for fields in content["tasks"]}
-        lines, shard = (
-            TypeAdapter(int | None).validate_python(content["lines"]),
-            Execution(shard=content["shard"]).shard,
-        )
+        lines = TypeAdapter(int | None).validate_python(content["lines"])
+        shard = Execution(shard=content["shard"]).shard
         return Manifest(read_info(content), tasks, lines, shard)
 
 
@@ -80,7 +78,7 @@ def info_fields(info: RunInfo) -> dict[str, Any]:
 
 def read_info(content: Mapping[str, Any]) -> RunInfo:
     facts = content["info"]
-    datetime.fromisoformat(facts["created"])
+    datetime.fromisoformat(facts["created"])  # Only to find damage.
     return TypeAdapter(RunInfo).validate_python(
         facts | {"spec": content["spec"], "decoding": facts["signature"]["decoding"]}
     )

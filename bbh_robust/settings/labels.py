@@ -136,7 +136,8 @@ def _part_named(arms: Sequence[Arm], name: str) -> tuple[str, str]:
     """Which part of which arms a name stands for. It may also be a template's path, or a whole system message."""
     all_parts = label_parts(arms)
     varying = [part for part in all_parts[0] if len({parts[part] for parts in all_parts}) > 1]
-    for part in sorted(varying, key=lambda part: part != "preprocess"):  # A bare "none" means no preprocessor.
+    # The preprocessor is tried first, so that a bare "none" means no preprocessor, and not no system message.
+    for part in sorted(varying, key=lambda part: part != "preprocess"):
         for arm, parts in zip(arms, all_parts, strict=True):
             in_full = {
                 "prompt": arm.template and arm.template.source,

@@ -16,7 +16,7 @@ _DEEPEST = 20
 
 
 class _Loader(yaml.SafeLoader):
-    """Reads values as a user means them. YAML takes 010 for eight, 1:30 for ninety, and an API version for a date."""
+    """Reads values as a user means them. Plain YAML takes 010 for 8, 1:30 for 90, and an API version for a date."""
 
 
 def _decimal(loader: _Loader, node: yaml.Node) -> int | str:

@@ -85,7 +85,7 @@ def _sharing_edits(drawn: Sequence[_Draw]) -> Iterator[_Draw]:
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Records hold no cycles, and searching them for some again and again took a sixth of the time."""
+    """Records hold no cycles, and the garbage collector's search for any took a sixth of the time."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -154,8 +154,9 @@ def _custom(plugin: Any, name: str | None = None) -> Perturbation:
     else:
         raise UsageError(f"{name or plugin!r} is not a perturbation. Give a function of a word and a generator.")
     taken = perturbation.name in (*_BY_ALIAS, *_GROUPS, ORIGINAL, REPEAT)
-    is_newer = perturbation.name in (*PRESSURE_CHANGES, "pressure")  # Users' own had these names first.
-    if taken and not is_newer and perturbation.family == "custom":
+    # Release 0.1.0 had no pressure family, so a user's own perturbation may already have one of its names.
+    was_free = perturbation.name in (*PRESSURE_CHANGES, "pressure")
+    if taken and not was_free and perturbation.family == "custom":
         raise UsageError(f"'{perturbation.name}' is the name of a built-in test type. Rename your perturbation.")
     return perturbation
 

@@ -17,7 +17,7 @@ def asking_order(cases: Iterable[Case], seed: int) -> list[Case]:
         by_task[case.task].append(case)
     places = {}
     for task, own in by_task.items():
-        # Each case has lots of its own, so that adding a case leaves the others in much the same order.
+        # Each case has dice of its own, so that adding a case leaves the others in much the same order.
         dice = {case: seeded(seed, task, case.index, "order") for case in own}
         for rank, case in enumerate(sorted(own, key=lambda case: dice[case].random())):
             places[case] = (rank + dice[case].random()) / len(own)

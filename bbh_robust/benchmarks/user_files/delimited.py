@@ -106,10 +106,10 @@ def _lines(text: str, source: str) -> Iterator[str]:
 
 def _aligned(rows: Iterator[Row], table: Table) -> Iterator[Row]:
     """Refuse a row whose cells a bare delimiter has shifted: part of its question would pass for the answer."""
-    names = max((position + 1 for position, name in enumerate(table.header.cells) if name.strip()), default=0)
+    header_width = max((position + 1 for position, name in enumerate(table.header.cells) if name.strip()), default=0)
     # A shift pushes the last column past the header. If that column is never blank, every shift can be seen.
     shift_always_shows = any(
-        column.position == names - 1 for role in ("input", "target") for column in table.columns.by_role[role]
+        column.position == header_width - 1 for role in ("input", "target") for column in table.columns.by_role[role]
     )
     lengths = set()
     longest = table.header
@@ -118,17 +118,17 @@ def _aligned(rows: Iterator[Row], table: Table) -> Iterator[Row]:
             raise UsageError(
                 f'{table.place(row)}: a quote is not closed where its cell ends. In quotes, write " as "".'
             )
-        if "".join(row.cells[names:]).strip():
-            raise _shifted(row, table, names)
+        if "".join(row.cells[header_width:]).strip():
+            raise _shifted(row, table, header_width)
         lengths.add(len(row.cells))
         longest = row if len(row.cells) > len(longest.cells) else longest
         yield row
     if longest is not table.header and len(lengths) > 1 and not shift_always_shows:
-        raise _shifted(longest, table, names)
+        raise _shifted(longest, table, header_width)
 
 
-def _shifted(row: Row, table: Table, names: int) -> UsageError:
+def _shifted(row: Row, table: Table, header_width: int) -> UsageError:
     return UsageError(
-        f"{table.place(row)}: {len(row.cells)} cells under a header of {names}. "
+        f"{table.place(row)}: {len(row.cells)} cells under a header of {header_width}. "
         "Put quotes round a cell that holds the separator, and give every column a name."
     )

@@ -82,7 +82,8 @@ def _as_json(cell: Any) -> Any:
 def _scalar(value: Any) -> Any:
     if isinstance(value, str):
         return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
-    if value is None or value is getattr(sys.modules.get("pandas"), "NA", None) or value != value:  # As NaN is not.
+    # NaN is the value that differs from itself.
+    if value is None or value is getattr(sys.modules.get("pandas"), "NA", None) or value != value:
         return None
     if isinstance(value, bool):
         return value

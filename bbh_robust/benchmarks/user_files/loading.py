@@ -54,14 +54,13 @@ def load_user_files(source: Path | Rows, options: FileOptions, published_tasks: 
         cases += _cases(questions, task, account)
     if options.count_from is not None and not any(each.has_choices for group in by_task.values() for each in group):
         raise UsageError(f"--count-from is for options in columns, and {_name(source)} has none. Leave it out.")
-    name = _name(source)
     return Dataset(
-        name,
+        _name(source),
         _revision(cases),
         tasks,
         tuple(cases),
         account.notices,
-        reading=account.summary(name, cases, tasks.values()),
+        reading=account.summary(_name(source), cases, tasks.values()),
         long_answers=long_answers,
     )
 

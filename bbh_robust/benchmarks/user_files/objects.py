@@ -21,9 +21,8 @@ class ObjectReader:
         self._checked: Columns | None = None
 
     def entries(self, item: Any, place: str) -> Iterator[Entry]:
-        if (isinstance(item, str) and not isinstance(item, JsonNumber)) or is_chat(
-            item
-        ):  # A list of prompts, or of chats.
+        is_prompt = isinstance(item, str) and not isinstance(item, JsonNumber)
+        if is_prompt or is_chat(item):  # From a list of prompts, or of chats.
             item = {"prompt": item}
         if not isinstance(item, Mapping):
             raise UsageError(f'{place}: not an object. Write each case as {{"input": "...", "target": "..."}}.')

@@ -157,9 +157,8 @@ def _passages(entry: Entry) -> bool:
     parts = [part for value in entry.context for part in (value if isinstance(value, list) else [value])]
     entry.context = ["\n".join(_texts_in(part)) for part in parts]
     # A column such as 'article' may just as well hold an address or a number.
-    may_be_an_id = "context" not in entry.columns.named and entry.columns.is_called(
-        "context", USUAL_NAMES["context"][1]
-    )
+    doubtful_names = USUAL_NAMES["context"][1]
+    may_be_an_id = "context" not in entry.columns.named and entry.columns.is_called("context", doubtful_names)
     if may_be_an_id and sum(len(text.split()) for text in entry.context) < _LEAST_PASSAGE_WORDS:
         entry.context = []
     return is_nested

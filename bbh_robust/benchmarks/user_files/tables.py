@@ -80,6 +80,7 @@ def _find_header(rows: Sequence[Row], named: Mapping[str, str]) -> Row:
 
 def _unwritten_header(rows: Sequence[Row]) -> Sequence[str]:
     """MMLU's files have no header: each row is a question, its options, and the letter of the right one."""
+    # Each row backwards, from its last filled cell, so that the answer's letter comes first.
     cells = [list(dropwhile(lambda cell: not cell.strip(), reversed(row.cells))) for row in rows]
     count = len(cells[0]) - 2 if cells else 0
     letters = list(ascii_uppercase[: max(count, 0)])

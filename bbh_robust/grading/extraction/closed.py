@@ -112,7 +112,7 @@ class ClosedReader(Reader):
             asserted.pop()
         if any(is_hedged(clause, mention, mentions) for mention in asserted[-1:] or affirmed):
             return UNDECIDED
-        if asserted:  # Several that are had are only a list of who has what.
+        if asserted:  # "Ann has 3 and Bob has 5" only lists who has what.
             return None if len(asserted) > 1 and clause.count(" has ") > 1 else asserted[-1].answer
         context = clause[: affirmed[0].start] + clause[affirmed[0].end :].partition(", not ")[0]
         is_alone = len({mention.answer for mention in affirmed}) == 1 and not phrases.NEGATION.search(context)

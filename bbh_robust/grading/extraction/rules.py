@@ -103,6 +103,8 @@ RULES = (  # docs/grading.md lists these, with examples.
     Rule("singled_out", lambda text: text.reader.singled_out(text.lines), is_guess=True),
     Rule("last_mention", _last_mention, is_guess=True),
 )
+_STATED = RULES[:2]  # The reply says that this is its answer.
+_STATED_OR_BARE = RULES[:3]
 IN_THINKING = "in_thinking"  # In place of a rule's name, where the reply was all thinking and that ended in an answer.
 GUESSES = frozenset({IN_THINKING, *(rule.name for rule in RULES if rule.is_guess)})
 
@@ -136,7 +138,7 @@ def read_in_full(reply: str, task: Task, question: str, truncated: bool) -> Read
     reader = _READERS[task.kind](question, task.choices)
     if not visible.strip():  # Some servers put the whole of a finished reply in `reasoning_content`.
         last_lines = "" if truncated else sole_thought(reply).rpartition("\n\n")[2]
-        answer = _apply(RULES[:3], Text(last_lines, reader)).answer
+        answer = _apply(_STATED_OR_BARE, Text(last_lines, reader)).answer
         return Reading(answer, answer and IN_THINKING)
     words, ran_on = own_turn(visible, question, lambda head: _has_answered(Text(head, reader)))
     if not ran_on and (truncated or ((not task.is_open or task.kind is AnswerKind.NUMBER) and _breaks_off(words))):
@@ -155,7 +157,7 @@ def _before_the_cut(text: Text) -> Reading:
     """A reply that never ended has no conclusion. It counts only if it had answered outright, and not mused since."""
     if last := next((each for each in text.statements if text.stated(each) is not None), None):
         muses = phrases.MUSING.search(text.whole, last.end if last.is_marked else 0)
-        return _apply(RULES[:2], text) if (last.is_marked or last.is_outright) and not muses else Reading(None)
+        return _apply(_STATED, text) if (last.is_marked or last.is_outright) and not muses else Reading(None)
     answer = None if phrases.MUSING.search(text.whole) else text.reader.opening(text.lines) or None
     return Reading(answer, answer and "opening")
 
@@ -169,7 +171,7 @@ def _breaks_off(text: str) -> bool:
 
 def _has_answered(text: Text) -> bool:
     is_one_line = len(text.lines) == 1 and not text.lines[0].rstrip().endswith(("!", ":"))
-    return _apply(RULES[:3] if is_one_line else RULES[:2], text).answer is not None
+    return _apply(_STATED_OR_BARE if is_one_line else _STATED, text).answer is not None
 
 
 def _offered(statement: Statement) -> str | None:

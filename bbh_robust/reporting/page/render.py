@@ -21,6 +21,7 @@ from bbh_robust.reporting.page.terms import Terms
 from bbh_robust.reporting.signature import signature_fields
 from bbh_robust.reporting.summary import Summary
 from bbh_robust.reporting.table import Marked
+from bbh_robust.reporting.takeaway import takeaway
 from bbh_robust.reporting.wording import printable
 
 if TYPE_CHECKING:
@@ -89,6 +90,7 @@ def _environment() -> "Environment":
         run_tables=run_tables,
         signature_fields=signature_fields,
         standings=standings,
+        takeaway=takeaway,
         topics=topics,
         wording=wording,
     )

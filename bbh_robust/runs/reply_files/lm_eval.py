@@ -8,15 +8,8 @@ from typing import Any
 from bbh_robust.core.errors import UsageError
 from bbh_robust.core.records import Reply
 from bbh_robust.core.textfiles import json_records
-from bbh_robust.runs.reply_files.row import (
-    UNKNOWN_PROMPT,
-    Records,
-    Row,
-    UngradableError,
-    task_of_file,
-    text_at,
-    whole_number,
-)
+from bbh_robust.runs.reply_files.row import Records, Row, UngradableError, task_of_file, text_at, whole_number
+from bbh_robust.settings.spec import UNKNOWN_PROMPT
 
 _STYLES = {"cot_fewshot": "cot", "cot_zeroshot": "zero-shot-cot", "fewshot": "direct", "zeroshot": "zero-shot"}
 

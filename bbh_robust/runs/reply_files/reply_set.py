@@ -9,7 +9,8 @@ from bbh_robust.core.errors import UsageError, unknown
 from bbh_robust.core.records import ORIGINAL, Case, Exchange, Variant
 from bbh_robust.runs.reply_files.files import read_rows
 from bbh_robust.runs.reply_files.logged_cases import first_few, of_latest_runs, with_logged_cases
-from bbh_robust.runs.reply_files.row import UNKNOWN_PROMPT, Row
+from bbh_robust.runs.reply_files.row import Row
+from bbh_robust.settings.spec import UNKNOWN_PROMPT
 from perturbations import apply_edits
 from perturbations.options import find_options, option_target
 

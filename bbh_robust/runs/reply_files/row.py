@@ -7,9 +7,8 @@ from typing import Any, NamedTuple, TypeAlias
 from bbh_robust.benchmarks.bbh.tasks import BBH_TASKS
 from bbh_robust.core.errors import UsageError
 from bbh_robust.core.records import ORIGINAL, Case, Reply
+from bbh_robust.settings.spec import UNKNOWN_PROMPT
 from perturbations import Edit
-
-UNKNOWN_PROMPT = "unknown"
 
 Records: TypeAlias = Iterable[tuple[str, Any]]  # JSON values, each with its place in a file. Numbers are left as typed.
 

@@ -126,6 +126,7 @@ class LocalBackend(Backend):
 
 
 def _kind(request: Request) -> object:
+    """What requests must have in common to share a batch."""
     return request.prompt[: request.shared_prefix], request.settings._replace(sample=0)
 
 

@@ -17,7 +17,7 @@ from bbh_robust.settings.model import Model
 
 _OUT_OF_MEMORY = re.compile(r"out of memory|can't allocate memory|not enough memory", re.I)
 _UNDECLARED_CONTEXT = 2048  # For models such as T5, whose positions are relative and have no hard limit.
-_MOST_PADDING = 1.3  # A batch ends where padding would add more than this to the tokens to be read.
+_MOST_PADDING = 1.3  # A batch ends where padding would multiply the tokens to be read by more than this.
 
 
 class Prompt(NamedTuple):
@@ -37,7 +37,7 @@ class Batcher(ABC):
         self.hardware = {"device": self._device.type, "dtype": str(network.dtype).removeprefix("torch.")}
         self._batch_size = model.batch_size or (16 if self._device.type == "cpu" else 64)
         self._chats = bool(tokenizer.chat_template) and not model.completions
-        self._two_part = bool(config.is_encoder_decoder)
+        self._two_part = bool(config.is_encoder_decoder)  # An encoder and a decoder, as in T5.
         text_config = config.get_text_config()
         declared = getattr(text_config, "max_position_embeddings", getattr(text_config, "max_seq_len", None))
         self._context: int = model.context or declared or _UNDECLARED_CONTEXT
