@@ -7,6 +7,8 @@ from importlib.util import find_spec
 from itertools import combinations, groupby
 from pathlib import Path
 
+_DIGITS_BY_BIT = [bytes(b"01"[code >> bit & 1] for code in range(256)) for bit in range(8)]
+
 
 class Dictionary:
     """Words in lower case. A slip is one letter added, dropped or replaced, or two neighbouring letters swapped."""
@@ -53,11 +55,17 @@ class _Column(dict[str, int]):
     def __init__(self, letters: bytes) -> None:
         self._letters = letters
 
+    @cached_property
+    def _planes(self) -> list[int]:
+        """For each bit of a letter's code, the set of words whose letter has it. Letters' sets are made of these."""
+        return [int(self._letters.translate(digits), 2) for digits in _DIGITS_BY_BIT]
+
     def __missing__(self, letter: str) -> int:
-        digits = bytearray(b"0" * 256)
-        digits[_as_bytes(letter)[0]] = ord("1")
-        self[letter] = bits = int(self._letters.translate(digits), 2)
-        return bits
+        code, words = _as_bytes(letter)[0], (1 << len(self._letters)) - 1
+        for bit, plane in enumerate(self._planes):
+            words &= plane if code >> bit & 1 else ~plane
+        self[letter] = words
+        return words
 
 
 def _as_bytes(text: str) -> bytes:
