@@ -1,5 +1,6 @@
 """The gate's outcome, in words."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
@@ -98,8 +99,9 @@ def short_verdict(gate: GateResult) -> str:
 
 
 def gate_lines(gate: GateResult, most: int) -> list[str]:
-    """A line for each failed check, or else for each pass that is in doubt. Every model that has one keeps a line."""
-    checks = gate.failures or [check for check in gate.checks if check.supported is False]
+    """A line for each failed check, or else for each pass that is in doubt. Every model keeps the line of its worst."""
+    checks = sorted(gate.failures, key=_miss, reverse=True)
+    checks = checks or [check for check in gate.checks if check.supported is False]
     by_model: dict[str | None, list[str]] = {}
     for group in _alike(checks):
         by_model.setdefault(group[0].model, []).append(f"{_subject(group)}: {group[0].detail}.")
@@ -110,6 +112,11 @@ def gate_lines(gate: GateResult, most: int) -> list[str]:
     if len(shown) < len(lines):
         shown.append(f"{len(lines) - len(shown)} more are in report.json.")
     return [*shown, *gate.notes]
+
+
+def _miss(check: GateCheck) -> float:
+    """How far a failed check is from its limit. To have measured nothing is worst of all."""
+    return math.inf if check.value is None else abs(check.value - (check.limit or 0))
 
 
 def _alike(checks: Sequence[GateCheck]) -> list[list[GateCheck]]:

@@ -12,7 +12,7 @@ import bbh_robust
 from bbh_robust.analysis import Gate, GateRule
 from bbh_robust.core.records import Failure
 from bbh_robust.reporting import render_terminal, summarize
-from bbh_robust.reporting.gate import gate_lines
+from bbh_robust.reporting.gate import GateCheck, GateResult, gate_lines
 from tests.analysis.runs import marks, run_info
 from tests.product import SMALL, cli
 
@@ -159,3 +159,10 @@ def test_a_failed_gate_opens_every_report_with_its_limit_and_cause(server, in_tm
     assert "one answer throughout" in ElementTree.fromstring(files["junit.xml"]).find(".//testcase")[0].text
     with pytest.raises(AssertionError, match=f"^{opening}"):
         bbh_robust.load("run").assert_robust()
+
+
+def test_where_room_is_short_the_worst_failure_is_the_one_shown():
+    drops = {"add_typo": 0.06, "add_ocr_typo": 0.3, "uppercase": 0.1}
+    checks = [GateCheck("max_drop", "m", name, None, 0.05, drop, False, f"{drop}") for name, drop in drops.items()]
+    shown = gate_lines(GateResult(False, "", "", tuple(checks)), 1)
+    assert shown == ["m under add_ocr_typo: 0.3.", "2 more are in report.json."]

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from random import Random
+from unittest.mock import patch
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats as scipy_stats
 from statsmodels.stats.contingency_tables import mcnemar
@@ -63,11 +64,11 @@ def test_weights_share_out_the_level_and_pass_it_on():
     assert stats.holm([first, second], [0.1, 0.9]) == pytest.approx([first.p_value / 0.1, second.p_value])
 
 
-@settings(max_examples=10)  # statsmodels collects garbage on every call.
 @given(st.lists(st.tuples(st.integers(6, 60), st.integers(0, 40)), min_size=1, max_size=30))
 def test_holm_is_statsmodels(flips):
     shifts = [stats.paired_shift({1: lost, -1: gained, 0: 50}) for lost, gained in flips]
-    _, expected, _, _ = multipletests([shift.p_value for shift in shifts], method="holm")
+    with patch("gc.collect"):  # statsmodels would collect garbage on every call, which takes seconds.
+        _, expected, _, _ = multipletests([shift.p_value for shift in shifts], method="holm")
     assert stats.holm(shifts) == pytest.approx(list(expected))
 
 

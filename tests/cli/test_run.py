@@ -43,10 +43,10 @@ def test_nothing_stands_in_for_what_the_user_named(in_tmp, named):
 def test_a_perfect_model_passes_all_of_bbh_and_a_second_run_asks_nothing(server, reference_data, in_tmp):
     right = oracle(data=reference_data / "bbh")
     server.script = lambda call: right(call.prompt)
-    for _ in range(2):
-        done = cli("run", model="tiny", api_base=server.url, data=reference_data / "bbh", out="run")
-        assert done.returncode == 0
-        assert len(server.calls) == len(set(server.answered))
+    options = {"model": "tiny", "api_base": server.url, "data": reference_data / "bbh"}
+    done, calls = cli("run", **options, out="run"), len(server.calls)
+    assert (done.returncode, calls) == (0, len(set(server.answered)))
+    assert (cli("run", **options, limit=540, out="part").returncode, len(server.calls)) == (0, calls)
     pooled = [row for row in json.loads((in_tmp / "run/report.json").read_bytes())["results"] if row["task"] is None]
     assert (len(pooled), pooled[0]["n"]) == (5, 6511)
     assert all(row["pass_rate"] > 0.998 for row in pooled)

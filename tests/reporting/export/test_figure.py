@@ -14,7 +14,8 @@ from bbh_robust.reporting.export.findings import findings_of
 from tests.analysis.runs import marks, run_info
 from tests.reporting.runs import FOUR, LONG_NAME, SHAPES, models, summarised
 
-pytestmark = [pytest.mark.usefixtures("in_tmp"), pytest.mark.filterwarnings("error")]  # Such as a missing glyph.
+# matplotlib only warns of a missing glyph, or of a layout that does not fit.
+pytestmark = [pytest.mark.usefixtures("in_tmp"), pytest.mark.filterwarnings("error::UserWarning")]
 
 
 def texts_of(summary):
