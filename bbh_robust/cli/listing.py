@@ -18,7 +18,7 @@ def command(
         int | None, typer.Option("--difficulty", metavar="N", help="For --dataset fresh: 0 has other tasks.")
     ] = None,
 ) -> None:
-    """List perturbations, tasks, datasets, metrics or prompts.
+    """List perturbations, tasks, datasets, metrics, prompts or preprocessors.
 
     \b
     bbh-robust list perturbations

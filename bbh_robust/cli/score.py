@@ -13,7 +13,11 @@ from bbh_robust.settings.options import SCORE_OPTIONS
 @with_settings(*SCORE_OPTIONS, limit="For --dataset fresh: the --limit that made the questions.")
 def command(
     files: Annotated[
-        list[str], typer.Argument(metavar="FILE...", help="Our JSON Lines, lm-eval's samples or BBH's Codex outputs.")
+        list[str],
+        typer.Argument(
+            metavar="FILE...",
+            help="Our JSON Lines, or replies from lm-eval, Inspect, an OpenAI batch or Codex.",
+        ),
     ],
     verbose: Verbose = False,
     **options: Any,

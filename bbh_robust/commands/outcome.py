@@ -12,8 +12,8 @@ from bbh_robust.core.errors import UsageError
 from bbh_robust.core.folders import draft_of, move_in
 from bbh_robust.core.progress import warn
 from bbh_robust.core.provenance import Explanation
+from bbh_robust.reporting.export.exhibit import exhibit_of
 from bbh_robust.reporting.export.files import write_exports
-from bbh_robust.reporting.export.findings import findings_of
 from bbh_robust.reporting.notebook import framed
 from bbh_robust.runs.baseline import write_baseline
 from bbh_robust.runs.explanation import write_explanation
@@ -99,7 +99,7 @@ class Report:
 
     def export(self, *files: str | Path) -> None:
         """Writes a LaTeX table to a .tex file, and the main figure to an .svg, .pdf or .png file."""
-        write_exports(files, findings_of(self.summary))
+        write_exports(files, exhibit_of(self.summary))
 
     def assert_robust(
         self, *, max_drop: float | None = None, min_pass_rate: float | None = None, baseline: str | Path | None = None

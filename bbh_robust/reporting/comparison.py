@@ -12,8 +12,8 @@ from bbh_robust.analysis.standings import Place, Score
 from bbh_robust.core.errors import UsageError
 from bbh_robust.reporting.caveats import Caution, Caveat, cautions, caveats
 from bbh_robust.reporting.differences import difference_notes, mismatch_text
+from bbh_robust.reporting.export.exhibit import exhibit_of
 from bbh_robust.reporting.export.files import write_exports
-from bbh_robust.reporting.export.findings import findings_of
 from bbh_robust.reporting.headline import headline
 from bbh_robust.reporting.notebook import framed
 from bbh_robust.reporting.notices import data_notices
@@ -54,7 +54,7 @@ class Comparison(ArmFigures):
 
     def export(self, *files: str | Path) -> None:
         """Writes a LaTeX table to a .tex file, and the main figure to an .svg, .pdf or .png file."""
-        write_exports(files, findings_of(self))
+        write_exports(files, exhibit_of(self))
 
     def __repr__(self) -> str:
         return f"<Comparison: {' '.join(self.headline)}>"

@@ -102,11 +102,11 @@ def gate_lines(gate: GateResult, most: int) -> list[str]:
     """A line for each failed check, or else for each pass that is in doubt. Every model keeps the line of its worst."""
     checks = sorted(gate.failures, key=_miss, reverse=True)
     checks = checks or [check for check in gate.checks if check.supported is False]
-    by_model: dict[str | None, list[str]] = {}
+    by_model: dict[str | None, list[str]] = {check.model: [] for check in gate.failures}  # The arms keep their order.
     for group in _alike(checks):
         by_model.setdefault(group[0].model, []).append(f"{_subject(group)}: {group[0].detail}.")
     in_turn = filter(None, chain.from_iterable(zip_longest(*by_model.values())))
-    kept = set(islice(in_turn, max(most, len(by_model))))
+    kept = set(islice(in_turn, max(most, sum(map(bool, by_model.values())))))
     lines = [line for own in by_model.values() for line in own]
     shown = [line for line in lines if line in kept]
     if len(shown) < len(lines):

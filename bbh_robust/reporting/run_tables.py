@@ -183,8 +183,12 @@ def reach(summary: Summary) -> list[Table]:
 
 
 def _perturbed_rows(summary: Summary) -> list[Result]:
-    """The first arm's rows, which stand for those of all arms."""
-    return [row for row in summary.pooled(summary.models[0]) if row.perturbed] if summary.models else []
+    """For each test type, the row of the first arm whose prompt could show it. That row stands for all arms."""
+    rows: dict[str, Result] = {}
+    for row in summary.pooled():
+        if row.perturbed and (row.test_type not in rows or rows[row.test_type].inapplicable):
+            rows[row.test_type] = row
+    return list(rows.values())
 
 
 def instruction_only(tasks_by_test_type: Mapping[str, Sequence[str]]) -> list[str]:
@@ -258,12 +262,10 @@ def _failure_line(summary: Summary) -> list[str]:
 
 def in_lines(summary: Summary) -> list[str]:
     """For the terminal: a line in place of each table of failures, reach and usage."""
-    skipped = {
-        row.test_type: f"{number(row.not_applicable)} to {row.test_type}"
-        for row in summary.pooled()
-        if row.not_applicable
-    }
-    lines = _failure_line(summary) + ([f"Cases not applicable: {', '.join(skipped.values())}."] if skipped else [])
+    skipped = [
+        f"{number(row.not_applicable)} to {row.test_type}" for row in _perturbed_rows(summary) if row.not_applicable
+    ]
+    lines = _failure_line(summary) + ([f"Cases not applicable: {', '.join(skipped)}."] if skipped else [])
     lines += own_content(summary)
     lines += [
         f"{_name(row)}: {counted(row.replies, 'reply', 'replies')}, "

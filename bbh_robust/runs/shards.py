@@ -41,6 +41,7 @@ def merge_manifests(runs: Sequence[Run]) -> Manifest:
         decoding=decoding,
         coverage=_merge_coverage([entry for info in infos for entry in info.coverage], list(first.tasks)),
         usage=_merge_usage(runs),
+        notices=tuple(dict.fromkeys(notice for info in infos for notice in info.notices)),
         partial=" ".join([*_missing(runs), *stopped]) or None,
     )
     return replace(first, info=info, shard=None)

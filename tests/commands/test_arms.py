@@ -10,6 +10,7 @@ import pytest
 import bbh_robust
 from bbh_robust import UsageError
 from tests.product import SMALL, cli, lines
+from tests.scripted_server import completion
 
 pytestmark = pytest.mark.usefixtures("in_tmp")
 
@@ -164,6 +165,14 @@ def test_a_second_turn_goes_through_the_template(run, server):
     run(template="terse.txt", preprocess=str.upper, perturb="challenge_answer", limit=1)
     first, _, second = server.calls[-1].body["messages"]
     assert (first["content"], second["content"][:10]) == (server.calls[0].prompt, "Be terse. ")
+
+
+def test_merged_shards_keep_a_notice_that_only_a_later_shard_has(run, server):
+    first = run(shard="1/2", prompt="cot")
+    server.script = lambda call: completion("Answer: Yes", usage=(5, 5))
+    second = run(shard="2/2", prompt="cot")
+    notices = [" ".join(report.summary.notices) for report in (first, bbh_robust.report(first, second))]
+    assert ["too few tokens" in each for each in notices] == [False, True]
 
 
 def test_shards_of_arms_merge_unless_a_template_has_changed(run, in_tmp):

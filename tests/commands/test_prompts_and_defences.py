@@ -8,6 +8,7 @@ import pytest
 
 import bbh_robust
 from bbh_robust import UsageError
+from bbh_robust.reporting.run_tables import reach
 from tests.product import cli
 
 pytestmark = pytest.mark.usefixtures("in_tmp")
@@ -130,6 +131,9 @@ def test_a_change_that_a_prompt_cannot_show_is_not_applicable_to_its_arm(planted
         ("best", "shuffle_demonstrations"),
         ("zero-shot", "shuffle_demonstrations"),
     }
+    (reached,) = reach(report.summary)
+    assert [row[1] for row in reached.rows if row[0] == "shuffle_demonstrations"] == ["100.0%"]
+    assert "not applicable:" not in str(report)
 
 
 def test_explain_asks_each_arm_in_its_own_way(in_tmp):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from bbh_robust.analysis import Result
 from bbh_robust.analysis.comparison import Gap
 from bbh_robust.analysis.stats import Interval
-from bbh_robust.reporting.export.findings import Findings
+from bbh_robust.reporting.export.exhibit import Exhibit
 from bbh_robust.reporting.table import NOT_APPLICABLE
 
 _FEW_PANELS = 4
@@ -40,19 +40,19 @@ class Chart:
         return list(dict.fromkeys(mark.row for mark in self.marks))
 
 
-def charts(findings: Findings) -> list[Chart]:
+def charts(exhibit: Exhibit) -> list[Chart]:
     """Those in which anything was measured."""
-    found = _gaps(findings.gaps) if findings.gaps else [_scores(findings), *_by_test_type(findings)]
+    found = _gaps(exhibit.gaps) if exhibit.gaps else [_scores(exhibit), *_by_test_type(exhibit)]
     return [chart for chart in found if any(mark.value is not None for mark in chart.marks)]
 
 
-def key_to_charts(findings: Findings) -> str:
-    if not (shown := charts(findings)):
+def key_to_charts(exhibit: Exhibit) -> str:
+    if not (shown := charts(exhibit)):
         return "No reply was scored."
-    sentences = ["Lines are 95% intervals.", *findings.about_messy_input]
+    sentences = ["Lines are 95% intervals.", *exhibit.about_messy_input]
     if any(mark.value is None for chart in shown for mark in chart.marks):
         sentences.append(f"{NOT_APPLICABLE} stands where no case was scored.")
-    if any(row.pairs for row in findings.rows):
+    if any(row.pairs for row in exhibit.rows):
         sentences.append(
             "A drop is measured against the same cases as written. Its significance is corrected for the number of "
             "tests by Holm's method; its interval is not."
@@ -60,30 +60,30 @@ def key_to_charts(findings: Findings) -> str:
     return " ".join(sentences)
 
 
-def _scores(findings: Findings) -> Chart:
+def _scores(exhibit: Exhibit) -> Chart:
     title, series = "Pass rate (%)", ["as written", "on messy input"]
-    if findings.lacks_targets:
+    if exhibit.lacks_targets:
         title, series[0] = "Agreement with the arm's own answers to the originals (%)", "answered as written"
-    elif findings.agreement:
+    elif exhibit.agreement:
         title = "Accuracy against the targets (%)"
     marks = []
-    for place in findings.standings:
+    for place in exhibit.standings:
         marks.append(Mark("", place.model, place.pass_rate_as_written, place.pass_rate_as_written_ci, series=0))
         marks.append(Mark("", place.model, place.pass_rate_messy, place.pass_rate_messy_ci, series=1))
     return Chart(title, marks, series)
 
 
-def _by_test_type(findings: Findings) -> list[Chart]:
-    rows = findings.changed
+def _by_test_type(exhibit: Exhibit) -> list[Chart]:
+    rows = exhibit.changed
     place = _placing(rows)
     title = "Drop in pass rate, by test type (points)"
-    if findings.agreement:
+    if exhibit.agreement:
         title = (
-            "Answers changed, by test type (%)" if findings.lacks_targets else "Drop in accuracy, by test type (points)"
+            "Answers changed, by test type (%)" if exhibit.lacks_targets else "Drop in accuracy, by test type (points)"
         )
     drops = [Mark(*place(row), row.drop, row.drop_ci, significant=row.significant) for row in rows]
     found = [Chart(title, drops, is_difference=True)]
-    if findings.agreement and not findings.lacks_targets:  # Without targets, the drops say the same.
+    if exhibit.agreement and not exhibit.lacks_targets:  # Without targets, the drops say the same.
         kept = [Mark(*place(row), row.pass_rate, row.pass_rate_ci) for row in rows]
         found.append(Chart("Agreement with the arm's own answers to the originals, by test type (%)", kept))
     return found

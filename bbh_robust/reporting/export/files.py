@@ -9,7 +9,7 @@ from bbh_robust.core.errors import StorageError, UsageError
 from bbh_robust.core.extras import importing_extra
 from bbh_robust.core.files import draft_for, replacing, writing_to
 from bbh_robust.reporting.export.charts import charts, key_to_charts
-from bbh_robust.reporting.export.findings import Findings
+from bbh_robust.reporting.export.exhibit import Exhibit
 from bbh_robust.reporting.export.latex import render_latex
 from bbh_robust.reporting.export.tables import paper_tables
 
@@ -35,18 +35,18 @@ def checked_files(given: FileOrFiles | None) -> list[Path]:
     return list(dict.fromkeys(paths))
 
 
-def write_exports(files: FileOrFiles, findings: Findings) -> None:
+def write_exports(files: FileOrFiles, exhibit: Exhibit) -> None:
     for path in checked_files(files):
         with replacing(_target(path)) as file:
-            file.write(_content(findings, path.suffix.lower()))
+            file.write(_content(exhibit, path.suffix.lower()))
 
 
-def _content(findings: Findings, suffix: str) -> bytes:
+def _content(exhibit: Exhibit, suffix: str) -> bytes:
     if suffix == _TABLE:
-        return render_latex(paper_tables(findings), findings.notes).encode()
+        return render_latex(paper_tables(exhibit), exhibit.notes).encode()
     from bbh_robust.reporting.export.drawing import render_figure  # matplotlib may not be installed.
 
-    return render_figure(charts(findings), [key_to_charts(findings), *findings.notes], suffix.removeprefix("."))
+    return render_figure(charts(exhibit), [key_to_charts(exhibit), *exhibit.notes], suffix.removeprefix("."))
 
 
 def _target(path: Path) -> Path:

@@ -7,7 +7,7 @@ from bbh_robust.analysis.comparison import Gap
 from bbh_robust.analysis.standings import Place, on_messy_input
 from bbh_robust.analysis.stats import Interval
 from bbh_robust.core.records import ORIGINAL
-from bbh_robust.reporting.export.findings import Findings
+from bbh_robust.reporting.export.exhibit import Exhibit
 from bbh_robust.reporting.table import NOT_APPLICABLE, Table, starred, tabulate
 from bbh_robust.reporting.wording import MISSING, number, points
 
@@ -17,28 +17,28 @@ _SIGNIFICANT = (
 )
 
 
-def paper_tables(findings: Findings) -> list[Table]:
+def paper_tables(exhibit: Exhibit) -> list[Table]:
     """In a table with two columns of labels, the first is the arm, which heads a group of rows."""
-    if findings.gaps:
-        return _gaps(findings.gaps)
+    if exhibit.gaps:
+        return _gaps(exhibit.gaps)
     # A column of agreement has no place for the score as written, so then even a single arm needs its standing.
-    with_standings = len(findings.standings) > 1 or findings.agreement
-    return (_standings(findings) if with_standings else []) + _drops(findings) + _probabilities(findings.rows)
+    with_standings = len(exhibit.standings) > 1 or exhibit.agreement
+    return (_standings(exhibit) if with_standings else []) + _drops(exhibit) + _probabilities(exhibit.rows)
 
 
-def _standings(findings: Findings) -> list[Table]:
-    places = findings.standings
+def _standings(exhibit: Exhibit) -> list[Table]:
+    places = exhibit.standings
     title = "Pass rates (%) as written and on messy input."
-    if findings.lacks_targets:
+    if exhibit.lacks_targets:
         title = "The share of cases answered as written, and agreement with those answers on messy input (%)."
-    elif findings.agreement:
+    elif exhibit.agreement:
         title = "Accuracy against the targets (%), as written and on messy input."
     notes = []
     if same_size := len(set(map(_cases, places))) == 1:  # The names need the room of that column.
         notes.append(f"Cases: {_cases(places[0])}.")
     if any(place.n_messy not in (0, place.n_as_written) for place in places):
         notes.append("Cases are counted as written, and then on messy input.")
-    notes += ["Brackets hold 95% intervals.", *findings.about_messy_input]
+    notes += ["Brackets hold 95% intervals.", *exhibit.about_messy_input]
     if any(place.difference_ci for place in places):
         how = "on messy input" if on_messy_input(places) else "as written"
         notes.append(
@@ -65,14 +65,14 @@ def _against_leader(place: Place) -> str:
     return _estimate(place.difference, place.difference_ci, not place.tied_for_first)
 
 
-def _drops(findings: Findings) -> list[Table]:
-    rows = findings.changed if findings.agreement else findings.rows
+def _drops(exhibit: Exhibit) -> list[Table]:
+    rows = exhibit.changed if exhibit.agreement else exhibit.rows
     title, rate, drop = "Pass rates and drops by test type.", "Pass rate (%)", "Drop (points)"
     meaning = "A drop is measured against the same cases as written."
-    if findings.lacks_targets:
+    if exhibit.lacks_targets:
         title, rate = "Agreement with each arm's own answers to the originals, by test type.", "Agreement (%)"
         meaning = "A drop is the share of answers that changed."
-    elif findings.agreement:
+    elif exhibit.agreement:
         title = "Agreement with each arm's own answers to the originals, and the drop in accuracy, by test type."
         rate, drop = "Agreement (%)", "Drop in accuracy"
         meaning = "A drop is in points, against the targets, on the same cases as written."

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from PIL import Image, ImageChops
 
 from bbh_robust.reporting import summarize
+from bbh_robust.reporting.export.exhibit import exhibit_of
 from bbh_robust.reporting.export.files import write_exports
-from bbh_robust.reporting.export.findings import findings_of
 from tests.analysis.runs import marks, run_info
 from tests.reporting.runs import FOUR, LONG_NAME, SHAPES, models, summarised
 
@@ -19,7 +19,7 @@ pytestmark = [pytest.mark.usefixtures("in_tmp"), pytest.mark.filterwarnings("err
 
 
 def texts_of(summary):
-    write_exports("figure.svg", findings_of(summary))
+    write_exports("figure.svg", exhibit_of(summary))
     return [each.text for each in ElementTree.parse("figure.svg").iter("{http://www.w3.org/2000/svg}text")]
 
 
@@ -60,7 +60,7 @@ def test_with_24_long_names_no_text_overlaps_or_leaves_the_figure_and_all_is_gre
     monkeypatch.setattr(Figure, "savefig", note_and_save)
     names = [f"{LONG_NAME} [template {number}]" for number in range(23)] + ["W" * 60]
     summary = summarize(run_info(), models(names, tasks=["t"], cases=9, drops=FOUR))
-    write_exports("figure.png", findings_of(summary))
+    write_exports("figure.png", exhibit_of(summary))
     ((figure, area),) = saved
     renderer = FigureCanvasAgg(figure).get_renderer()
     boxes = [text.get_window_extent(renderer).padded(-1) for text in figure.texts]

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bbh_robust.reporting import summarize
+from bbh_robust.reporting.export.exhibit import exhibit_of
 from bbh_robust.reporting.export.files import write_exports
-from bbh_robust.reporting.export.findings import findings_of
 from bbh_robust.reporting.export.latex_text import latex_text
 from tests.analysis.runs import marks, run_info
 from tests.reporting.runs import FOUR, LONG_NAME, SHAPES, models, summarised
@@ -25,7 +25,7 @@ AWKWARD = [
 
 
 def exported(summary, name="table.tex"):
-    write_exports(name, findings_of(summary))
+    write_exports(name, exhibit_of(summary))
     return Path(name).read_text(encoding="ascii")
 
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Findings:
+class Exhibit:
     standings: Sequence[Place]
     rows: Sequence[Result]  # Over all tasks, with the arms in the order of the standings.
     gaps: Sequence[Gap]  # A comparison of BBH with fresh cases has these alone.
@@ -42,7 +42,7 @@ class Findings:
         return [f"A case's score on messy input is its mean over the test types that changed it{exception}."]
 
 
-def findings_of(report: "Summary | Comparison") -> Findings:
+def exhibit_of(report: "Summary | Comparison") -> Exhibit:
     gaps: Sequence[Gap] = ()
     if isinstance(report, Summary):
         scope = f"The run has {counted(report.cases, 'case')} in {counted(len(report.tasks), 'task')}."
@@ -52,7 +52,7 @@ def findings_of(report: "Summary | Comparison") -> Findings:
     places = {place.model: number for number, place in enumerate(report.standings)}
     rows = sorted((row for row in report.results if row.task is None), key=lambda row: places[row.model])
     notes = [*report.notices, *(caveat.problem for caveat in report.caveats), *origin]
-    return Findings(report.standings, rows, gaps, report.agreement, report.lacks_targets, notes)
+    return Exhibit(report.standings, rows, gaps, report.agreement, report.lacks_targets, notes)
 
 
 def _how_made(signatures: Mapping[str, Signature]) -> str:
