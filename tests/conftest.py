@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 from pathlib import Path
@@ -9,6 +10,12 @@ from tests.scripted_server import ScriptedServer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """torch and litellm bring millions of objects, and searching them for garbage takes seconds each time."""
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 20)
 
 
 @pytest.fixture(scope="session")
